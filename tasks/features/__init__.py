@@ -1,0 +1,1 @@
+"""Encode catalogue columns as attribute values."""

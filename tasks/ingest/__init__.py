@@ -1,0 +1,1 @@
+"""Read the inputs, and separate known items from new ones."""

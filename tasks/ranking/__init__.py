@@ -1,0 +1,1 @@
+"""Turn the scores of a method into lists and audiences."""
