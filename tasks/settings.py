@@ -1,6 +1,6 @@
 """What every stage's settings build on."""
 
-from typing import Self
+from typing import Self, cast
 
 from pydantic import BaseModel, Field
 
@@ -11,7 +11,8 @@ class StageSettings(BaseModel, frozen=True, extra="forbid"):
     @classmethod
     def taken_from(cls, settings: BaseModel) -> Self:
         """Keep only this class's fields, so that no other setting reaches a cache key."""
-        return cls.model_construct(**{name: getattr(settings, name) for name in cls.model_fields})
+        values = {name: getattr(settings, name) for name in cls.model_fields}
+        return cast(Self, cls.model_construct(**values))
 
 
 class Seeded(StageSettings, frozen=True):
