@@ -1,0 +1,36 @@
+"""The features stages."""
+
+import json
+from pathlib import Path
+
+from firstlight.tasks.stage import stage
+
+
+@stage
+def fit_features(out: Path, known: Path) -> None:
+    """Learn the attribute values of the known items, and encode those items."""
+    from firstlight.tasks import store
+    from firstlight.tasks.features.encoder import encode, fit_encoder
+    from firstlight.tasks.ingest.records import Attributes
+
+    attributes = store.load(Attributes, known)
+    encoder = fit_encoder(attributes)
+    store.save(encoder, out / "encoder")
+    store.save(encode(encoder, attributes)[0], out / "features")
+
+
+@stage
+def encode_items(out: Path, encoder: Path, attributes: Path) -> None:
+    """Encode the whole catalogue with the known items' values."""
+    from firstlight.tasks import store
+    from firstlight.tasks.features.encoder import Encoder, encode
+    from firstlight.tasks.ingest.records import Attributes
+
+    features, unseen = encode(store.load(Encoder, encoder), store.load(Attributes, attributes))
+    store.save(features, out)
+    by_column = ", ".join(f"{count:,} in {name}" for name, count in unseen.items())
+    summary = {
+        "counts": {"attribute_values": len(features.values), "unseen_values": sum(unseen.values())},
+        "notes": [f"Values that no known item has are ignored: {by_column}."] if unseen else [],
+    }
+    (out / "summary.json").write_text(json.dumps(summary), encoding="utf-8")
