@@ -1,67 +1,22 @@
 """The `stage` decorator: a function that fills a folder becomes a cached, retried task."""
 
 import inspect
-import json
-import shutil
+import pkgutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import mkdtemp
-from typing import Any, Concatenate, Generic, ParamSpec, get_type_hints
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
 
-from firstlight.tasks.errors import TransientError
-from firstlight.tasks.fingerprint import code_fingerprint, file_digests, fingerprint
-from firstlight.tasks.resources import limited_to, single_threaded_libraries
+from firstlight.tasks.job import Job, folder_name
+from firstlight.tasks.resources import in_parallel, limited_to
 from firstlight.tasks.settings import ResourceSettings, StageSettings
 
 Inputs = ParamSpec("Inputs")
-
-_SEAL = ".digests.json"
-
-
-@dataclass(frozen=True)
-class Job:
-    """One call of a stage, and the folder that its inputs name."""
-
-    compute: Callable[..., None]
-    arguments: dict[str, Any]
-    out: Path
-    limits: ResourceSettings
-
-    @property
-    def name(self) -> str:
-        return self.compute.__name__
-
-    def is_done(self) -> bool:
-        """Tell whether the folder exists, and still holds exactly what the stage wrote."""
-        try:
-            return bool(json.loads((self.out / _SEAL).read_bytes()) == file_digests(self.out))
-        except (OSError, ValueError):
-            return False
-
-    def run(self) -> None:
-        """Fill the folder, which appears whole or not at all."""
-        if self.is_done():
-            return
-        self.out.parent.mkdir(parents=True, exist_ok=True)
-        draft = Path(mkdtemp(prefix=f"{self.out.name}.", dir=self.out.parent))
-        try:
-            single_threaded_libraries()
-            with limited_to(self.limits):
-                self.compute(draft, **self.arguments)
-            if _folder_name(self.name, self.arguments) != self.out.name:
-                raise TransientError(
-                    f"An input of {self.name} changed while it was being read. "
-                    "Run again once the export has finished."
-                )
-            (draft / _SEAL).write_text(json.dumps(file_digests(draft)), encoding="utf-8")
-            shutil.rmtree(self.out, ignore_errors=True)
-            draft.rename(self.out)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -76,19 +31,23 @@ class StageRun:
 class StageCache:
     """Where stages keep their folders, and what they did.
 
-    `execute` carries a job out: in a flow as a Prefect task, elsewhere directly.
+    Attributes:
+        execute: Carries a job out: in a flow as a Prefect task, elsewhere directly.
+        map: Carries `spread` out: on a cluster's workers, or here.
     """
 
     folder: Path
     limits: ResourceSettings = field(default_factory=ResourceSettings)
     execute: Callable[[Job], None] = Job.run
+    map: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map
     runs: list[StageRun] = field(default_factory=list)
 
     @contextmanager
     def in_use(self) -> Iterator["StageCache"]:
         token = _cache.set(self)
         try:
-            yield self
+            with limited_to(self.limits):
+                yield self
         finally:
             _cache.reset(token)
 
@@ -105,12 +64,16 @@ class Stage(Generic[Inputs]):
         started = time.perf_counter()
         cache = _cache.get()
         arguments = self._arguments(*args, **kwargs)
-        out = cache.folder / _folder_name(self.compute.__name__, arguments)
+        out = cache.folder / folder_name(self.compute.__name__, arguments)
         job = Job(self.compute, arguments, out, cache.limits)
         cached = job.is_done()
         cache.execute(job)
         cache.runs.append(StageRun(job.name, out, time.perf_counter() - started, cached))
         return out
+
+    def __reduce__(self) -> tuple[Callable[[str], Any], tuple[str]]:
+        """Travel to a worker by name, so that it runs its own installed code."""
+        return pkgutil.resolve_name, (f"{self.compute.__module__}:{self.compute.__name__}",)
 
     def _arguments(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """Name the arguments, and narrow settings to the class that the stage declares."""
@@ -128,5 +91,14 @@ def stage(compute: Callable[Concatenate[Path, Inputs], None]) -> Stage[Inputs]:
     return Stage(compute)
 
 
-def _folder_name(name: str, arguments: dict[str, Any]) -> str:
-    return f"{name}-{fingerprint([arguments, code_fingerprint()])}"
+def together(*branches: Callable[[], Result]) -> list[Result]:
+    """Run independent branches of the DAG side by side, and return their results in order."""
+    return in_parallel(lambda branch: branch(), branches)
+
+
+def spread(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[Result]:
+    """Map `work`, which may call stages, over `pieces`: on the cluster if there is one.
+
+    `work` must be a module-level function or a stage, or a `partial` of one.
+    """
+    return list(_cache.get().map(work, pieces))

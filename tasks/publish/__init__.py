@@ -1,0 +1,1 @@
+"""Publish whole runs atomically, guard the last good one, and prune what is no longer needed."""
