@@ -1,0 +1,1 @@
+"""Find each item's nearest known items by their attributes."""

@@ -1,0 +1,74 @@
+"""Find nearest known items by Jaccard similarity, once for each distinct attribute set."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from firstlight.tasks.resources import blocks, in_parallel
+from firstlight.tasks.similarity.records import Neighbours
+from firstlight.tasks.similarity.search import LAST_ROW, MASK_BITS, SetIndex, search
+
+_SETS_PER_BLOCK = 256
+
+
+def nearest_known(
+    items: sp.csr_array, known: sp.csr_array, size: int, *, interrelated: bool
+) -> Neighbours:
+    """Find each item's `size` most similar known items.
+
+    Args:
+        items: (n_items, n_values), with an entry for each value that an item has.
+        known: (n_known, n_values), likewise.
+        size: The most neighbours to keep.
+        interrelated: Compare interrelated attributes, and not the values themselves.
+    """
+    rarest_first = np.argsort(np.bincount(known.indices, minlength=known.shape[1]), kind="stable")
+    index = _index(known[:, rarest_first])
+    sets, set_of_item = _distinct_sets(items[:, rarest_first])
+    indptr, values = sets.indptr.astype(np.int64), sets.indices.astype(np.int32)
+    keys = np.zeros((sets.shape[0], size), np.int64)
+
+    def fill(block: slice) -> None:
+        search(indptr[block.start : block.stop + 1], values, index, interrelated, keys[block])
+        keys[block] = np.sort(keys[block], axis=1)[:, ::-1]
+
+    in_parallel(fill, blocks(len(keys), _SETS_PER_BLOCK))
+    rows = np.where(keys > 0, LAST_ROW - (keys & LAST_ROW), -1).astype(np.int32)
+    similarities = (keys >> 32).astype(np.int32).view(np.float32)
+    return Neighbours(rows, similarities).of_items(set_of_item)
+
+
+def nearest_others(known: sp.csr_array, size: int, *, interrelated: bool) -> Neighbours:
+    """Find each known item's `size` most similar other known items."""
+    found = nearest_known(known, known, size + 1, interrelated=interrelated)
+    dropped = found.rows == np.arange(len(found.rows))[:, None]
+    dropped[:, -1] |= ~dropped.any(axis=1)
+    return Neighbours(
+        found.rows[~dropped].reshape(-1, size), found.similarities[~dropped].reshape(-1, size)
+    )
+
+
+def _distinct_sets(owned: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
+    """Return the distinct rows, smallest first with ascending values, and each row's position."""
+    # Two unequal sets have the same sum of random 64-bit codes once in 2**64.
+    codes = np.random.default_rng(0).integers(2**64, size=owned.shape[1], dtype=np.uint64)
+    running = np.zeros(owned.nnz + 1, np.uint64)
+    np.cumsum(codes[owned.indices], out=running[1:])
+    sums = np.diff(running[owned.indptr])
+    _, examples, set_of_row = np.unique(sums, return_index=True, return_inverse=True)
+    by_size = np.argsort(np.diff(owned.indptr)[examples], kind="stable")
+    return owned[examples[by_size]].sorted_indices(), np.argsort(by_size)[set_of_row]
+
+
+def _index(known: sp.csr_array) -> SetIndex:
+    sets, set_of_row = _distinct_sets(known)
+    common = sets[:, max(sets.shape[1] - MASK_BITS, 0) :].astype(bool).astype(np.int64)
+    by_value = sets.tocsc()
+    return SetIndex(
+        sizes=np.diff(sets.indptr).astype(np.int64),
+        masks=common @ (1 << np.arange(common.shape[1], dtype=np.int64)),
+        owner_indptr=by_value.indptr.astype(np.int64),
+        # Unsigned, which spares Numba a check for negative positions in the innermost loops.
+        owners=by_value.indices.astype(np.uint32),
+        member_indptr=np.concatenate([[0], np.cumsum(np.bincount(set_of_row))]),
+        members=np.argsort(set_of_row, kind="stable").astype(np.int32),
+    )

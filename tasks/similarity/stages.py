@@ -1,0 +1,54 @@
+"""The similarity stages. Known items have their own, so new catalogue rows do not repeat it."""
+
+from pathlib import Path
+
+from firstlight.tasks.similarity.settings import SimilaritySettings
+from firstlight.tasks.stage import stage
+
+
+@stage
+def find_known_neighbours(
+    out: Path, known_features: Path, settings: SimilaritySettings, interrelated: bool = True
+) -> None:
+    """Find each known item's nearest other known items, by known row."""
+    from firstlight.tasks import store
+    from firstlight.tasks.features.records import Features
+    from firstlight.tasks.similarity.nearest import nearest_others
+
+    known = store.load(Features, known_features)
+    owned = known.owned(known.binary_values())
+    store.save(nearest_others(owned, settings.neighbours, interrelated=interrelated), out)
+
+
+@stage
+def find_neighbours(
+    out: Path,
+    known_features: Path,
+    features: Path,
+    catalogue: Path,
+    known_neighbours: Path,
+    settings: SimilaritySettings,
+    interrelated: bool = True,
+) -> None:
+    """Find every item's nearest known items, by catalogue row."""
+    import numpy as np
+
+    from firstlight.tasks import store
+    from firstlight.tasks.features.records import Features
+    from firstlight.tasks.ingest.records import Catalogue
+    from firstlight.tasks.similarity.nearest import nearest_known
+    from firstlight.tasks.similarity.records import Neighbours
+
+    known = store.load(Features, known_features)
+    known_rows = store.load(Catalogue, catalogue).known_rows
+    others = np.flatnonzero(known_rows < 0)
+    values = known.binary_values()
+    found = nearest_known(
+        store.load(Features, features).of_items(others).owned(values),
+        known.owned(values),
+        settings.neighbours,
+        interrelated=interrelated,
+    )
+    neighbours = store.load(Neighbours, known_neighbours).of_items(known_rows)
+    neighbours.rows[others], neighbours.similarities[others] = found.rows, found.similarities
+    store.save(neighbours, out)
