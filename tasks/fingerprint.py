@@ -25,7 +25,7 @@ _LIBRARIES = (
     "python-calamine",
     "scikit-learn",
     "scipy",
-    "matplotlib",
+    "leather",
     "jinja2",
 )
 _CODE_SUFFIXES = {".py", ".sql", ".jinja", ".css", ".js"}

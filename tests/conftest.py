@@ -30,3 +30,26 @@ def public_data():
     if "FIRSTLIGHT_TEST_DATA" not in os.environ:
         pytest.skip("FIRSTLIGHT_TEST_DATA is not set")
     return Path(os.environ["FIRSTLIGHT_TEST_DATA"])
+
+
+@pytest.fixture
+def run_pipeline(tmp_path):
+    """Run the whole pipeline without Prefect, and return the folder of published files.
+
+    Takes settings as keywords. `interactions` and `items` may be frames; with neither, it runs on
+    the sample. Calls within one test share the output folder, and so the cache and earlier runs.
+    """
+    from firstlight.flows.results import publish_results
+    from firstlight.flows.settings import Settings
+    from firstlight.flows.workspace import locked_workspace
+
+    def run(interactions=None, items=None, **chosen):
+        for name, source in {"interactions": interactions, "items": items}.items():
+            if hasattr(source, "to_parquet"):
+                source.to_parquet(tmp_path / f"{name}.parquet")
+                source = tmp_path / f"{name}.parquet"
+            chosen[name] = source
+        with locked_workspace(Settings(**{"out": tmp_path / "out", **chosen}), "run") as workspace:
+            return publish_results(workspace).folder
+
+    return run

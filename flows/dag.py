@@ -1,0 +1,104 @@
+"""The stages in order, from read inputs to ranked lists. Every flow shares this wiring."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from firstlight.flows.settings import Settings
+from firstlight.flows.workspace import Workspace
+from firstlight.tasks.features.stages import encode_items, fit_features
+from firstlight.tasks.groups.stages import fit_groups, place_items
+from firstlight.tasks.ingest.stages import ingest_inputs
+from firstlight.tasks.methods.registry import METHODS
+from firstlight.tasks.methods.sources import Sources
+from firstlight.tasks.methods.stages import prepare_scorer
+from firstlight.tasks.mining.stages import mine_rules
+from firstlight.tasks.partition.stages import partition_items
+from firstlight.tasks.ranking.stages import (
+    choose_candidates,
+    compile_rules,
+    guarantee_exposure,
+    merge_shards,
+    rank_users,
+)
+from firstlight.tasks.similarity.stages import find_known_neighbours, find_neighbours
+from firstlight.tasks.stage import spread, together
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The folders of the stages between ingestion and ranking."""
+
+    split: Path
+    rules: Path
+    chosen: Path
+    limits: Path
+    sources: Sources
+    scorer: Path
+
+
+def ingest(workspace: Workspace[Any]) -> tuple[Path, Path]:
+    """Read the log and the catalogue."""
+    return ingest_inputs(workspace.locate_inputs(), workspace.settings)
+
+
+def fit(split: Path, items: Path, settings: Settings) -> Fitted:
+    """Fit the chosen method. Stages that are given only known items never see a new one."""
+    history, catalogue = split / "history", split / "catalogue"
+    interrelated = METHODS[settings.method].interrelated
+    # First, so that a mistake in --eligible shows at once.
+    chosen = choose_candidates(split, items, settings)
+
+    def mine() -> tuple[Path, ...]:
+        rules = mine_rules(history, settings)
+        return rules, partition_items(rules, settings)
+
+    def describe() -> tuple[Path, ...]:
+        fitted = fit_features(split / "known")
+        known_features = fitted / "features"
+        features = encode_items(fitted / "encoder", split / "attributes")
+        return (
+            known_features,
+            features,
+            find_known_neighbours(known_features, settings, interrelated),
+        )
+
+    (rules, parts), (known_features, features, known_neighbours) = together(mine, describe)
+    groups, neighbours = together(
+        lambda: fit_groups(history, known_features, rules, parts, settings),
+        lambda: find_neighbours(
+            known_features, features, catalogue, known_neighbours, settings, interrelated
+        ),
+    )
+    placed = place_items(groups, history, features, catalogue, settings)
+    limits = compile_rules(split, items, chosen, placed, settings)
+    model = None
+    if settings.method == "blend":
+        from firstlight.tasks.blend.stages import fit_blend
+
+        model = fit_blend(history, known_features, rules, groups, known_neighbours, settings)
+    sources = Sources(
+        history=history,
+        catalogue=catalogue,
+        known_features=known_features,
+        features=features,
+        candidates=chosen / "candidates.npy",
+        neighbours=neighbours,
+        groups=groups,
+        placed=placed,
+        model=model,
+    )
+    return Fitted(split, rules, chosen, limits, sources, prepare_scorer(sources, settings))
+
+
+def rank(fitted: Fitted, settings: Settings, n_shards: int = 1) -> Path:
+    """Make the lists and audiences. They are the same for any number of shards."""
+    inputs = fitted.scorer, fitted.split, fitted.chosen, fitted.limits, settings
+    if n_shards == 1:
+        ranked = rank_users(*inputs)
+    else:
+        ranked = merge_shards(
+            spread(partial(rank_users, *inputs, n_shards=n_shards), range(n_shards))
+        )
+    return guarantee_exposure(ranked, *inputs) if settings.min_exposure else ranked

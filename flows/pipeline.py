@@ -1,0 +1,23 @@
+"""The main flow."""
+
+from pathlib import Path
+
+from firstlight.flows.orchestration import open_workspace
+from firstlight.flows.prefect_api import create_markdown_artifact, create_table_artifact, flow
+from firstlight.flows.results import publish_results
+from firstlight.flows.settings import Settings
+from firstlight.flows.summary import summary_markdown
+
+
+@flow(name="firstlight", persist_result=False)
+def recommend(settings: Settings) -> Path:
+    """Recommend the catalogue's new items, and return the folder of published results."""
+    with open_workspace(settings, "run") as workspace:
+        manifest = publish_results(workspace).manifest
+    latest = workspace.out / "latest"
+    create_markdown_artifact(summary_markdown(manifest, latest), key="firstlight-summary")
+    create_table_artifact(
+        [{"check": name, "offending_rows": rows} for name, rows in manifest.checks.items()],
+        key="firstlight-checks",
+    )
+    return latest

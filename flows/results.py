@@ -1,0 +1,85 @@
+"""The main job, from inputs to a published run. It needs a workspace, but not Prefect."""
+
+from pathlib import Path
+
+from firstlight.flows import dag
+from firstlight.flows.settings import Settings
+from firstlight.flows.workspace import SUMMARY, Workspace, files_of, read_summary
+from firstlight.tasks.export.sources import ExportSources
+from firstlight.tasks.export.stages import export_results, store_history
+from firstlight.tasks.fingerprint import fingerprint
+from firstlight.tasks.ingest.stages import separate_items
+from firstlight.tasks.job import computing_seconds
+from firstlight.tasks.publish.guard import enforce, failed_checks, shrunken_counts
+from firstlight.tasks.publish.runs import Run
+from firstlight.tasks.publish.stages import number_groups
+from firstlight.tasks.report.stages import write_report
+from firstlight.tasks.stage import StageRun, together
+
+
+def publish_results(workspace: Workspace[Settings]) -> Run:
+    """Recommend, check the outcome against the last run, and make it the latest."""
+    settings, shelf = workspace.settings, workspace.shelf("latest")
+    log, items = dag.ingest(workspace)
+    split = separate_items(log, items, settings)
+    shrunken = shrunken_counts(read_summary(split)["counts"], shelf.current(), settings.max_shrink)
+    warnings = enforce(shrunken, force=settings.force)
+
+    fitted = dag.fit(split, items, settings)
+    ranked, stored = together(
+        lambda: dag.rank(fitted, settings, settings.shards if settings.dask_scheduler else 1),
+        lambda: store_history(split / "history", split / "known", split / "users.parquet"),
+    )
+
+    results = fingerprint([split, fitted.rules, fitted.sources, ranked])
+    earlier = [
+        run
+        for run in shelf.earlier(results, settings.keep_runs)
+        if run.manifest.is_sample == workspace.is_sample
+    ]
+    numbered = number_groups(
+        fitted.sources.placed, split / "catalogue", list(_files(earlier, "item_groups").values())
+    )
+    sources = ExportSources(
+        stored=stored,
+        split=split,
+        items=items,
+        features=fitted.sources.features,
+        chosen=fitted.chosen,
+        ranked=ranked,
+        limits=fitted.limits,
+        neighbours=fitted.sources.neighbours,
+        rules=fitted.rules,
+        groups=fitted.sources.groups,
+        numbered=numbered,
+    )
+    runs = workspace.cache.runs
+    summaries = _summaries(runs)
+    exported = export_results(sources, summaries, _files(earlier, "recommendations"), settings)
+    warnings += enforce(failed_checks(read_summary(exported)["checks"]), force=settings.force)
+    report = write_report(exported, summaries, _stage_seconds(runs), settings)
+
+    manifest = workspace.manifest(results, [path.parent for path in _summaries(runs).values()])
+    manifest = manifest.model_copy(update={"notes": manifest.notes + warnings})
+    files = files_of(exported, report)
+    published: Run = workspace.attempt("publish", lambda: shelf.publish(files, manifest, earlier))
+    return published
+
+
+def _files(runs: list[Run], table: str) -> dict[str, Path]:
+    """Find one table's file in each run where nobody has changed or removed it."""
+    name = f"{table}.parquet"
+    return {run.manifest.run_id: run.folder / name for run in runs if run.intact(name)}
+
+
+def _summaries(runs: list[StageRun]) -> dict[str, Path]:
+    paths = {run.name: run.folder / SUMMARY for run in runs}
+    return {name: path for name, path in paths.items() if path.exists()}
+
+
+def _stage_seconds(runs: list[StageRun]) -> dict[str, float]:
+    """Total what each stage took when it was computed, so that a rerun reuses the report."""
+    seconds = dict.fromkeys((run.name for run in runs), 0.0)
+    for run in runs:
+        seconds[run.name] += computing_seconds(run.folder)
+    return seconds
