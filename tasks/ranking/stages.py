@@ -1,0 +1,162 @@
+"""The ranking stages. A folder of rankings holds `lists/` and `audiences/`."""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from firstlight.tasks.ranking.settings import (
+    CandidateSettings,
+    ExposureSettings,
+    RankingSettings,
+    RuleSettings,
+)
+from firstlight.tasks.stage import stage
+from firstlight.tasks.summary import write_summary
+
+if TYPE_CHECKING:
+    from firstlight.tasks.ranking.ranker import Ranker
+
+
+@stage
+def choose_candidates(out: Path, split: Path, settings: CandidateSettings) -> None:
+    """Write the ascending catalogue rows of the items that may be listed."""
+    import numpy as np
+
+    from firstlight.tasks import store
+    from firstlight.tasks.ingest.records import Catalogue
+    from firstlight.tasks.ranking.rules import meets_condition
+
+    is_wanted = store.load(Catalogue, split / "catalogue").is_new | (settings.candidates == "all")
+    is_chosen, notes = is_wanted, []
+    if not is_wanted.any():
+        notes.append(
+            "The lists and audiences are empty, because the catalogue has no new items. "
+            "Add some, or rank the whole catalogue with --candidates all."
+        )
+    if settings.eligible:
+        is_chosen = is_wanted & meets_condition(split / "catalogue.parquet", settings.eligible, out)
+        notes.append(f"{is_chosen.sum():,} of {is_wanted.sum():,} items meet --eligible.")
+    np.save(out / "candidates.npy", np.flatnonzero(is_chosen))
+    write_summary(out, {"candidates": int(is_chosen.sum())}, notes)
+
+
+@stage
+def compile_rules(
+    out: Path, split: Path, chosen: Path, placed: Path | None, settings: RuleSettings
+) -> None:
+    """Write the `Limits`, and the never-show table. Only a cap by group reads `placed`."""
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from firstlight.tasks import store
+    from firstlight.tasks.ingest.records import Catalogue, Interactions
+    from firstlight.tasks.ranking import rules
+    from firstlight.tasks.ranking.records import Limits
+
+    catalogue = store.load(Catalogue, split / "catalogue")
+    candidates = np.load(chosen / "candidates.npy")
+    blocked = rules.seen_pairs(store.load(Interactions, split / "history"), catalogue, candidates)
+    pairs = pa.schema({"user_id": pa.string(), "item_id": pa.string()}).empty_table()
+    notes = []
+    if settings.never_show:
+        from firstlight.tasks.ingest.pairs import read_pairs
+
+        pairs = read_pairs(settings.never_show, out)
+        user_ids = pq.ParquetFile(split / "users.parquet").read()["user_id"]
+        banned = rules.listed_pairs(pairs, user_ids, catalogue.items["item_id"].take(candidates))
+        blocked += banned
+        notes.append(
+            f"{banned.nnz:,} of the {len(pairs):,} pairs in --never-show name a user of the log "
+            "and an item that could be listed."
+        )
+
+    keys, cap = np.arange(len(candidates), dtype=np.int32), 2**31
+    if settings.cap_by:
+        if settings.cap_by == "group" and placed:
+            values = pq.ParquetFile(placed / "item_groups.parquet").read()["group_id"]
+        else:
+            values = rules.cap_values(split / "catalogue.parquet", settings.cap_by, out)
+        keys, cap = np.array(rules.cap_keys(values.take(candidates))), settings.cap
+    store.save(Limits(blocked, keys, cap), out)
+    pq.write_table(pairs, out / "never_show.parquet")
+    write_summary(out, {}, notes)
+
+
+@stage
+def rank_users(
+    out: Path,
+    scorer: Path,
+    split: Path,
+    limits: Path,
+    settings: RankingSettings,
+    shard: int = 0,
+    n_shards: int = 1,
+) -> None:
+    """Rank for one shard of the users. The only shard of one needs no merging."""
+    from firstlight.tasks import store
+
+    ranker = _ranker(scorer, split, limits)
+    lists, audiences = ranker.rank(settings.top, settings.audience_size, shard, n_shards)
+    store.save(lists, out / "lists")
+    store.save(audiences, out / "audiences")
+
+
+@stage
+def merge_shards(out: Path, shards: list[Path]) -> None:
+    """Join the shards, given in order, into what a single shard would have held."""
+    from firstlight.tasks import store
+    from firstlight.tasks.ranking.records import Audiences, Lists
+
+    lists = [store.load(Lists, shard / "lists") for shard in shards]
+    audiences = [store.load(Audiences, shard / "audiences") for shard in shards]
+    store.save(Lists.joined(lists), out / "lists")
+    store.save(Audiences.joined(audiences), out / "audiences")
+
+
+@stage
+def guarantee_exposure(
+    out: Path,
+    ranked: Path,
+    scorer: Path,
+    split: Path,
+    chosen: Path,
+    limits: Path,
+    settings: ExposureSettings,
+) -> None:
+    """Put each eligible new item in enough lists. Audiences stay as they are."""
+    import numpy as np
+
+    from firstlight.tasks import store
+    from firstlight.tasks.ingest.records import Catalogue
+    from firstlight.tasks.ranking.exposure import with_minimum_exposure
+    from firstlight.tasks.ranking.records import Lists
+
+    catalogue = store.load(Catalogue, split / "catalogue")
+    candidates = np.load(chosen / "candidates.npy")
+    lists = with_minimum_exposure(
+        _ranker(scorer, split, limits),
+        store.load(Lists, ranked / "lists"),
+        catalogue.is_new[candidates],
+        catalogue.items["item_id"].take(candidates).to_pylist(),
+        settings.min_exposure,
+    )
+    store.save(lists, out / "lists")
+    shutil.copytree(ranked / "audiences", out / "audiences")
+    promoted, rows = int(lists.is_promoted.sum()), int((lists.candidates >= 0).sum())
+    note = (
+        f"Every eligible new item is in at least {settings.min_exposure:,} lists, "
+        f"which changed {promoted:,} of {rows:,} recommendations."
+    )
+    write_summary(out, {"promoted": promoted}, [note])
+
+
+def _ranker(scorer: Path, split: Path, limits: Path) -> "Ranker":
+    from firstlight.tasks import store
+    from firstlight.tasks.ingest.records import Interactions
+    from firstlight.tasks.methods.registry import load_scorer
+    from firstlight.tasks.ranking.ranker import Ranker
+    from firstlight.tasks.ranking.records import Limits
+
+    history = store.load(Interactions, split / "history")
+    return Ranker(load_scorer(scorer), history, store.load(Limits, limits))

@@ -1,0 +1,45 @@
+"""A method whose scores are a table that the test wrote."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from firstlight.tasks.ingest.records import Interactions
+from firstlight.tasks.methods.scorer import Reasons
+from firstlight.tasks.ranking.ranker import Ranker
+from firstlight.tasks.ranking.records import Limits
+
+
+@dataclass
+class TableScorer:
+    table: np.ndarray
+
+    def scores(self, history):
+        return self.table[history.user_keys]
+
+    def ratings(self, history, users, candidates):
+        return 2 * self.table[history.user_keys[users], candidates]
+
+    def reasons(self, history, users, candidates):
+        sentences = pa.array(candidates).cast(pa.string()).dictionary_encode()
+        return Reasons(history.user_keys[users].astype(np.int32), sentences, candidates == 0)
+
+
+def ranker_of(table, blocked=None, keys=None, cap=2**31):
+    table = np.asarray(table, np.float32)
+    n_users, n_items = table.shape
+    history = Interactions(
+        n_items=0,
+        user_keys=np.arange(n_users, dtype=np.uint64),
+        indptr=np.zeros(n_users + 1, np.int64),
+        item_rows=np.zeros(0, np.int32),
+        is_like=np.zeros(0, bool),
+    )
+    limits = Limits(
+        sp.csr_array(table.shape if blocked is None else blocked),
+        np.asarray(range(n_items) if keys is None else keys, np.int32),
+        cap,
+    )
+    return Ranker(TableScorer(table), history, limits)
