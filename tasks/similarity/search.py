@@ -75,28 +75,34 @@ def search(
                 n_touched += rare_shared[other] == 0
                 rare_shared[other] += 1
 
+        # At one overlap a larger set is less similar, so a set that fails rules out all later ones.
+        first_failed = np.full(size + 1, len(sizes))
         for other in touched[:n_touched]:
-            shared = rare_shared[other] + _bit_count(mask & masks[other])
-            key = _key(similarity(shared, size, sizes[other], n_values, interrelated))
-            if key > heap[0]:
-                _offer(heap, key, members, member_indptr[other], member_indptr[other + 1])
+            shared = rare_shared[other] + (_bit_count(mask & masks[other]) if mask else 0)
+            if other < first_failed[shared]:
+                key = _key(similarity(shared, size, sizes[other], n_values, interrelated))
+                if key > heap[0]:
+                    _offer(heap, key, members, member_indptr[other], member_indptr[other + 1])
+                else:
+                    first_failed[shared] = other
 
         visited = 0
         for position in range(n_rare, size):
             value, most_shared, bounded_size = own[position], size - position, size - position - 1
             for other in owners[owner_indptr[value] : owner_indptr[value + 1]]:
                 if sizes[other] > bounded_size:
-                    # Owners only grow from here, and at one overlap a larger set is less similar.
                     bounded_size = sizes[other]
                     bound = similarity(most_shared, size, bounded_size, n_values, interrelated)
                     if _key(bound) <= heap[0]:
                         break
-                if masks[other] & visited or rare_shared[other]:
-                    continue
                 shared = _bit_count(mask & masks[other])
+                if other >= first_failed[shared] or masks[other] & visited or rare_shared[other]:
+                    continue
                 key = _key(similarity(shared, size, sizes[other], n_values, interrelated))
                 if key > heap[0]:
                     _offer(heap, key, members, member_indptr[other], member_indptr[other + 1])
+                else:
+                    first_failed[shared] = other
             visited |= 1 << (value - first_common)
 
         for other in touched[:n_touched]:
