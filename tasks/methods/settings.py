@@ -2,9 +2,10 @@
 
 from pydantic import Field
 
+from firstlight.tasks.item_based.settings import ItemBasedSettings
 from firstlight.tasks.methods.registry import MethodName
 from firstlight.tasks.settings import Seeded
 
 
-class MethodSettings(Seeded, frozen=True):
+class MethodSettings(ItemBasedSettings, Seeded, frozen=True):
     method: MethodName = Field("blend", description="How candidates are scored.")

@@ -1,0 +1,1 @@
+"""Item-based filtering with neighbours from an item's group: the `cgaim` method."""

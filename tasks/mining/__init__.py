@@ -1,0 +1,1 @@
+"""Find the items that the same users like, as rules and as a hypergraph."""

@@ -1,0 +1,44 @@
+"""The mining stage."""
+
+import json
+from pathlib import Path
+
+from firstlight.tasks.mining.settings import MiningSettings
+from firstlight.tasks.stage import stage
+
+
+@stage
+def mine_rules(out: Path, history: Path, settings: MiningSettings) -> None:
+    """Find the known items that the same users like."""
+    import pyarrow.parquet as pq
+
+    from firstlight.tasks import store
+    from firstlight.tasks.ingest.records import Interactions
+    from firstlight.tasks.mining.baskets import Baskets
+    from firstlight.tasks.mining.itemsets import frequent_itemsets
+    from firstlight.tasks.mining.rules import hypergraph_of, rules_of, rules_table
+
+    likes = store.load(Interactions, history).likes()
+    baskets = Baskets.of_most_liked(likes, settings.mined_items)
+    frequent = frequent_itemsets(baskets, settings)
+    rules = rules_of(frequent, baskets, n_known=likes.shape[1])
+    table = rules_table(rules, settings.min_confidence)
+    hypergraph = hypergraph_of(rules, settings)
+
+    pq.write_table(table, out / "rules.parquet")
+    store.save(hypergraph, out / "hypergraph")
+    nothing_found = "No itemset is frequent within the mining budget, so there are no rules."
+    summary = {
+        "counts": {
+            "baskets": baskets.n_baskets,
+            "itemsets": len(rules.supports),
+            "rules": len(table),
+            "hyperedges": len(hypergraph.weights),
+            "mined_items": len(hypergraph.mined_rows()),
+        },
+        "notes": [] if frequent else [nothing_found],
+        "min_support_by_size": {
+            each.columns.shape[1]: each.min_count / baskets.n_baskets for each in frequent
+        },
+    }
+    (out / "summary.json").write_text(json.dumps(summary), encoding="utf-8")

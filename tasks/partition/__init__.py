@@ -1,0 +1,1 @@
+"""Cut the hypergraph of frequent itemsets into parts."""
