@@ -1,0 +1,1 @@
+"""Measure methods against the interactions of hidden items."""
