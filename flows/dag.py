@@ -71,7 +71,7 @@ def fit(split: Path, items: Path, settings: Settings) -> Fitted:
             known_features, features, catalogue, known_neighbours, settings, interrelated
         ),
     )
-    placed = place_items(groups, history, features, catalogue, settings)
+    placed = place_items(groups, history, features, catalogue)
     limits = compile_rules(split, items, chosen, placed, settings)
     model = None
     if settings.method == "blend":

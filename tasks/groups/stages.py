@@ -44,14 +44,7 @@ def fit_groups(
 
 
 @stage
-def place_items(
-    out: Path,
-    groups: Path,
-    history: Path,
-    features: Path,
-    catalogue: Path,
-    settings: GroupSettings = GroupSettings(),  # noqa: B008
-) -> None:
+def place_items(out: Path, groups: Path, history: Path, features: Path, catalogue: Path) -> None:
     """Give every item of the catalogue a group, and every group a label."""
     import pyarrow.parquet as pq
 

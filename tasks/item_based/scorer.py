@@ -61,16 +61,32 @@ class CgaimScorer:
 
 
 def build_scorer(sources: Sources, settings: ItemBasedSettings) -> CgaimScorer:
-    history, groups = store.load(Interactions, sources.history), store.load(Groups, sources.groups)
-    placement = store.load(Placement, sources.placed / "placement")
-    candidates = np.load(sources.candidates)
+    return scorer_for(
+        np.load(sources.candidates),
+        store.load(Catalogue, sources.catalogue),
+        store.load(Placement, sources.placed / "placement"),
+        store.load(Groups, sources.groups),
+        store.load(Interactions, sources.history),
+        settings,
+    )
+
+
+def scorer_for(
+    candidates: np.ndarray,
+    catalogue: Catalogue,
+    placement: Placement,
+    groups: Groups,
+    history: Interactions,
+    settings: ItemBasedSettings,
+) -> CgaimScorer:
+    """Find the neighbourhoods of these catalogue rows."""
     profiles, group_ids = placement.profiles[candidates], placement.group_ids[candidates]
     # A group of new items alone has no ratings to offer, so its items turn to the nearest that has.
     nearest, _ = most_similar(profiles, groups.profiles, groups.coefficient)
     targets = Targets(
         profiles,
         np.where(group_ids < groups.n_groups, group_ids, nearest),
-        store.load(Catalogue, sources.catalogue).known_rows[candidates],
+        catalogue.known_rows[candidates],
     )
     neighbours, regression = group_neighbours(
         targets, groups, history, settings.neighbours, settings.group_weight
