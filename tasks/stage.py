@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
 
@@ -93,7 +93,18 @@ def stage(compute: Callable[Concatenate[Path, Inputs], None]) -> Stage[Inputs]:
 
 def together(*branches: Callable[[], Result]) -> list[Result]:
     """Run independent branches of the DAG side by side, and return their results in order."""
-    return in_parallel(lambda branch: branch(), branches)
+    cache = _cache.get()
+    # Each branch lists its own stages, so the record's order does not depend on who was faster.
+    caches = [replace(cache, runs=[]) for _ in branches]
+
+    def follow(position: int) -> Result:
+        with caches[position].in_use():
+            return branches[position]()
+
+    try:
+        return in_parallel(follow, range(len(branches)))
+    finally:
+        cache.runs.extend(run for each in caches for run in each.runs)
 
 
 def spread(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[Result]:

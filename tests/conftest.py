@@ -1,15 +1,20 @@
 import os
+import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
 
-os.environ.update(
-    DO_NOT_TRACK="1",
-    PREFECT_SERVER_ANALYTICS_ENABLED="false",
-    PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
-    PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS="false",
-)
+from firstlight.flows.prefect_defaults import NO_TELEMETRY
+
+# No test may reach the developer's own Prefect server, profiles or database.
+_prefect_home = TemporaryDirectory()
+for _name in [name for name in os.environ if name.startswith("PREFECT_")]:
+    del os.environ[_name]
+os.environ.update(NO_TELEMETRY, DO_NOT_TRACK="1", PREFECT_HOME=_prefect_home.name)
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None)
 settings.load_profile("quick")
@@ -51,5 +56,40 @@ def run_pipeline(tmp_path):
             chosen[name] = source
         with locked_workspace(Settings(**{"out": tmp_path / "out", **chosen}), "run") as workspace:
             return publish_results(workspace).folder
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def prefect_api():
+    """The address of a real Prefect server on loopback, with its scheduler running."""
+    from firstlight.flows.prefect_defaults import TEMPORARY_SERVER
+    from firstlight.flows.server import local_server
+
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
+        for name in TEMPORARY_SERVER:
+            patch.delenv(name, raising=False)
+        patch.setenv("PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS", "2")
+        patch.setenv("PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL", "1")
+        patch.setenv("PREFECT_SERVER_UI_ENABLED", "false")
+        server = stack.enter_context(local_server(temporary=False))
+        patch.undo()
+        server.wait_until_ready()
+        yield f"{server.address}/api"
+
+
+@pytest.fixture
+def firstlight(tmp_path, prefect_api):
+    """Run the real command in `tmp_path` against that server, and return the finished process."""
+
+    def run(*arguments, **environment):
+        return subprocess.run(
+            [Path(sys.executable).with_name("firstlight"), *map(str, arguments)],
+            cwd=tmp_path,
+            env={**os.environ, "PREFECT_API_URL": prefect_api, **environment},
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
 
     return run
