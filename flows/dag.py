@@ -43,12 +43,12 @@ def ingest(workspace: Workspace[Any]) -> tuple[Path, Path]:
     return ingest_inputs(workspace.locate_inputs(), workspace.settings)
 
 
-def fit(split: Path, items: Path, settings: Settings) -> Fitted:
+def fit(split: Path, settings: Settings) -> Fitted:
     """Fit the chosen method. Stages that are given only known items never see a new one."""
     history, catalogue = split / "history", split / "catalogue"
     interrelated = METHODS[settings.method].interrelated
     # First, so that a mistake in --eligible shows at once.
-    chosen = choose_candidates(split, items, settings)
+    chosen = choose_candidates(split, settings)
 
     def mine() -> tuple[Path, ...]:
         rules = mine_rules(history, settings)
@@ -94,11 +94,9 @@ def fit(split: Path, items: Path, settings: Settings) -> Fitted:
 
 def rank(fitted: Fitted, settings: Settings, n_shards: int = 1) -> Path:
     """Make the lists and audiences. They are the same for any number of shards."""
-    inputs = fitted.scorer, fitted.split, fitted.chosen, fitted.limits, settings
-    if n_shards == 1:
-        ranked = rank_users(*inputs)
-    else:
-        ranked = merge_shards(
-            spread(partial(rank_users, *inputs, n_shards=n_shards), range(n_shards))
-        )
-    return guarantee_exposure(ranked, *inputs) if settings.min_exposure else ranked
+    scorer, split, limits = fitted.scorer, fitted.split, fitted.limits
+    rank_shard = partial(rank_users, scorer, split, limits, settings, n_shards=n_shards)
+    ranked = rank_shard() if n_shards == 1 else merge_shards(spread(rank_shard, range(n_shards)))
+    if settings.min_exposure:
+        return guarantee_exposure(ranked, scorer, split, fitted.chosen, limits, settings)
+    return ranked

@@ -25,10 +25,10 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     shrunken = shrunken_counts(read_summary(split)["counts"], shelf.current(), settings.max_shrink)
     warnings = enforce(shrunken, force=settings.force)
 
-    fitted = dag.fit(split, items, settings)
+    fitted = dag.fit(split, settings)
     ranked, stored = together(
         lambda: dag.rank(fitted, settings, settings.shards if settings.dask_scheduler else 1),
-        lambda: store_history(split / "history", split / "known", split / "users.parquet"),
+        lambda: store_history(split / "history", split / "users.parquet"),
     )
 
     results = fingerprint([split, fitted.rules, fitted.sources, ranked])
@@ -37,11 +37,11 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
         for run in shelf.earlier(results, settings.keep_runs)
         if run.manifest.is_sample == workspace.is_sample
     ]
-    numbered = number_groups(
-        fitted.sources.placed, split / "catalogue", list(_files(earlier, "item_groups").values())
-    )
+    past_groups = list(_files(earlier, "item_groups").values())
+    numbered = number_groups(fitted.sources.placed, split / "catalogue", past_groups)
     sources = ExportSources(
         stored=stored,
+        log=log,
         split=split,
         items=items,
         features=fitted.sources.features,
@@ -52,6 +52,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
         rules=fitted.rules,
         groups=fitted.sources.groups,
         numbered=numbered,
+        previous_groups=past_groups[-1] if past_groups else None,
     )
     runs = workspace.cache.runs
     summaries = _summaries(runs)

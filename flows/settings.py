@@ -7,21 +7,14 @@ from pydantic import Field
 
 from firstlight.data import SAMPLE
 from firstlight.tasks.errors import InputError
+from firstlight.tasks.evaluation.settings import EvaluationSettings
 from firstlight.tasks.export.settings import ExportSettings
 from firstlight.tasks.groups.settings import GroupSettings
 from firstlight.tasks.ingest.settings import HoldOutSettings, IngestSettings
-from firstlight.tasks.methods.settings import MethodSettings
 from firstlight.tasks.mining.settings import MiningSettings
 from firstlight.tasks.partition.settings import PartitionSettings
 from firstlight.tasks.publish.settings import DEFAULT_OUT, SAMPLE_OUT, PublishSettings
-from firstlight.tasks.ranking.settings import (
-    CandidateSettings,
-    ExposureSettings,
-    RankingSettings,
-    RuleSettings,
-)
 from firstlight.tasks.settings import ResourceSettings, StageSettings
-from firstlight.tasks.similarity.settings import SimilaritySettings
 
 
 class FlowSettings(StageSettings, frozen=True):
@@ -38,12 +31,6 @@ class Settings(
     FlowSettings,
     PublishSettings,
     ExportSettings,
-    ExposureSettings,
-    RankingSettings,
-    RuleSettings,
-    CandidateSettings,
-    MethodSettings,
-    SimilaritySettings,
     GroupSettings,
     PartitionSettings,
     MiningSettings,
@@ -111,7 +98,7 @@ class ServeSettings(ScheduleSettings, Settings, frozen=True):
     """The settings of a run, and when to start it."""
 
 
-class BacktestSettings(Settings, HoldOutSettings, frozen=True):
+class BacktestSettings(Settings, EvaluationSettings, HoldOutSettings, frozen=True):
     """The settings of a run, and how to backtest it."""
 
 

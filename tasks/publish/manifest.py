@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-FORMAT_VERSION = 1
+from firstlight.tasks.export import FORMAT_VERSION
+
 MANIFEST = "manifest.json"
 
 

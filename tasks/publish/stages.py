@@ -1,10 +1,10 @@
 """The stage that ties this run's groups to the earlier runs'."""
 
-import json
 from pathlib import Path
 
 from firstlight.tasks.publish.numbering import stable_ids
 from firstlight.tasks.stage import stage
+from firstlight.tasks.summary import write_summary
 
 
 @stage
@@ -48,5 +48,4 @@ def number_groups(out: Path, placed: Path, catalogue: Path, earlier: list[Path])
     was_new = {row["item_id"] for row in last if row["is_new"]}
     aged = sum(item_ids[row] in was_new for row in np.flatnonzero(~items.is_new))
     notes = [f"Items that stopped being new since the last run: {aged:,}."] if past else []
-    summary = {"counts": {"no_longer_new_items": aged}, "notes": notes}
-    (out / "summary.json").write_text(json.dumps(summary), encoding="utf-8")
+    write_summary(out, {"no_longer_new_items": aged}, notes)
