@@ -72,7 +72,7 @@ def fit(split: Path, settings: Settings) -> Fitted:
         ),
     )
     placed = place_items(groups, history, features, catalogue)
-    limits = compile_rules(split, items, chosen, placed, settings)
+    limits = compile_rules(split, chosen, placed if settings.cap_by == "group" else None, settings)
     model = None
     if settings.method == "blend":
         from firstlight.tasks.blend.stages import fit_blend
