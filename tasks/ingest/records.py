@@ -129,3 +129,46 @@ class Catalogue:
     def rows_of_known(self) -> np.ndarray:
         """Return each known row's catalogue row."""
         return np.flatnonzero(self.known_rows >= 0)
+
+
+@dataclass(frozen=True)
+class Log:
+    """Every event as it was read, sorted by user, item and time. Repeats are not yet merged.
+
+    Attributes:
+        users: `user_id` and its seeded hash `key`, by user row.
+        items: `item_id`, for each item that the log names, in the order of their hashes.
+        indptr: (n_users + 1,) int64; user u owns the events indptr[u]:indptr[u + 1].
+        item_codes: (n_events,) int32 positions in `items`.
+        ratings: (n_events,) float32, NaN where an event has none.
+        counts: (n_events,) float32; the count times the event type's weight.
+        times: (n_events,) int64 epoch seconds.
+        top_rating: The top of the rating scale.
+    """
+
+    users: pa.Table
+    items: pa.Table
+    indptr: np.ndarray
+    item_codes: np.ndarray
+    ratings: np.ndarray | None = None
+    counts: np.ndarray | None = None
+    times: np.ndarray | None = None
+    top_rating: float | None = None
+
+
+@dataclass(frozen=True)
+class Items:
+    """The catalogue as it was read, by catalogue row. Its columns have no kinds yet.
+
+    Attributes:
+        cells: `item_id`, then every other column. Those of a text file are trimmed text.
+        label: The input's name, for messages.
+        separator: What separated the cells, which hints at the decimal mark.
+        leaking: In a backtest, the columns that the real new items showed to leak. There, only
+            items without interactions are new.
+    """
+
+    cells: pa.Table
+    label: str
+    separator: str | None = None
+    leaking: list[str] | None = None

@@ -1,0 +1,115 @@
+-- How a cell of text is read. Each macro gives null for a cell that it cannot read.
+
+create macro trimmed(cell) as
+nullif(trim(cell, ' ' || chr(9) || chr(10) || chr(13) || chr(0) || chr(160) || chr(65279)), '');
+
+-- What exports and spreadsheets write where there is no value.
+create macro is_missing(cell) as
+coalesce(
+    lower(trimmed(cell)) in (
+        'na', 'n/a', 'n.a.', '#n/a', '<na>', 'nan', 'nat', 'null', 'none', '\n', '-', '--', '?',
+        'unknown', '(not set)', '(blank)', '(no genres listed)', '0000-00-00',
+        '0000-00-00 00:00:00'
+    ),
+    true
+);
+
+create macro is_total(cell) as
+regexp_full_match(trimmed(cell), '(?i)(grand |sub-?)?totals?:?');
+
+-- A float holds whole ids exactly only up to 2^53. Data frames make floats of ids beside a gap.
+create macro float_as_id(cell) as
+case
+    when isnan(cell) then null
+    when cell = trunc(cell) and abs(cell) <= 9007199254740992 then cell::bigint::varchar
+    else cell::varchar
+end;
+
+create macro finite(number) as
+case when isfinite(number) then number end;
+
+create macro as_flag(cell) as
+case
+    when lower(cell) in ('true', 'yes', 'y', 't') then true
+    when lower(cell) in ('false', 'no', 'n', 'f') then false
+    when try_cast(cell as double) in (0, 1) then try_cast(cell as double) = 1
+end;
+
+-- The digits of "$1,200.50" or "12,5 kg", and what is written around them.
+create macro digits_of(cell) as
+regexp_replace(
+    regexp_extract(
+        replace(cell, '−', '-'),
+        '^\s*[-+]?\p{Sc}?\s*([-+]?[.,]?\d(?:[\d.,''\p{Zs}]*\d)?(?:[eE][-+]?\d+)?)'
+        || '(?:\p{Zs}*(?:\p{Sc}|%)|\p{Zs}+\pL{1,7}\.?|(?:[kcm]?[gml]|oz|lbs?|min))?\s*$',
+        1
+    ),
+    '[''\p{Zs}](\d{3})', '\1', 'g'
+);
+
+create macro unit_of(cell) as
+lower(regexp_replace(cell, '\d[eE][-+]?\d+|[-+−\d.,''\s\p{Zs}]', '', 'g'));
+
+create macro sign_of(cell) as
+if(regexp_matches(cell, '^\s*[-−]'), -1, 1);
+
+create macro point_number(cell) as
+finite(coalesce(
+    case when not contains(cell, '_') then try_cast(cell as double) end,
+    case
+        when regexp_full_match(digits_of(cell), '[-+]?(\d*|\d{1,3}(,\d\d)*(,\d{3})+)(\.\d+)?')
+            then sign_of(cell) * try_cast(replace(digits_of(cell), ',', '') as double)
+    end
+));
+
+create macro comma_number(cell) as
+point_number(translate(cell, ',.', '.,'));
+
+-- From the year 1 to the year 9999.
+create macro real_time(seconds) as
+case when seconds between -62135596800 and 253402300799 then floor(seconds)::bigint end;
+
+create macro iso_time(cell) as
+case
+    -- Only the slower cast minds an offset from UTC.
+    when cell like '____-__-__%' and strlen(cell) <= 19 then epoch_ms(try_cast(cell as timestamp))
+    when cell like '____-%' or cell like '____/%'
+        then epoch_ms(try_cast(cell as timestamptz))
+end / 1000;
+
+-- Two digits in the year's place are tried first, because %Y would take 24 for the year 24.
+create macro with_clocks(day_formats) as
+flatten([
+    [day || clock for clock in ['', ' %H:%M', ' %H:%M:%S', ' %H:%M:%S.%f', ' %I:%M %p', ' %I:%M:%S %p']]
+    for day in day_formats
+]);
+
+create macro spaced_date(cell) as
+regexp_replace(
+    regexp_replace(trimmed(cell), '^(\w+)[-/.\s]+(\w+)[-/.,\s]+(\d+)[,T\s]*', '\1 \2 \3 '), ' $', ''
+);
+
+create macro written_time(cell, is_day_first) as
+epoch(coalesce(
+    case
+        when not regexp_matches(cell, '^\s*\d\d?[-/.]\d\d?[-/.]\d\d') then null
+        when is_day_first then try_strptime(spaced_date(cell), with_clocks(['%d %m %y', '%d %m %Y']))
+        else try_strptime(spaced_date(cell), with_clocks(['%m %d %y', '%m %d %Y']))
+    end,
+    case
+        when regexp_matches(cell, '^\s*\d{4}[-/.]\d')
+            then coalesce(
+                try_strptime(spaced_date(cell), with_clocks(['%Y %m %d'])),
+                try_cast(trimmed(cell) as timestamptz)::timestamp,
+                try_strptime(trimmed(cell), '%Y-%m')
+            )
+        when regexp_matches(cell, '^\s*(\d\d?[-.\s/]+[A-Za-z]{3}|[A-Za-z]{3,9}\.? \d)')
+            then try_strptime(spaced_date(cell), with_clocks([
+                '%d %b %y', '%d %b %Y', '%d %B %Y', '%b %d %Y', '%B %d %Y'
+            ]))
+    end
+));
+
+-- Users and items are laid out by this hash, because id order tends to be age order.
+create macro id_key(id, seed) as
+md5_number_lower(seed::varchar || ':' || id);

@@ -1,0 +1,215 @@
+"""Read the log of interactions into sorted arrays of integers."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+
+from firstlight.sql import read_sql
+from firstlight.tasks.errors import InputError
+from firstlight.tasks.ingest import roles
+from firstlight.tasks.ingest.coding import Coder
+from firstlight.tasks.ingest.limits import MAX_EVENTS, MAX_ID_BYTES
+from firstlight.tasks.ingest.ordering import Events, keep_events, sort_events
+from firstlight.tasks.ingest.records import Log
+from firstlight.tasks.ingest.settings import LogSettings
+from firstlight.tasks.ingest.spellings import Column, as_numbers, as_times
+from firstlight.tasks.ingest.summaries import Summary
+from firstlight.tasks.ingest.tables import Table
+from firstlight.tasks.ingest.weights import weigh_events
+from firstlight.tasks.resources import in_parallel
+
+_ROLES = (roles.USER, roles.ITEM, roles.RATING, roles.COUNT, roles.TIME, roles.EVENT)
+_SCALE_TOPS = (1, 2, 5, 10, 100)
+_NO_TIME = np.iinfo(np.int64).min
+_BATCH_ROWS = 2**17
+_BATCHES_IN_A_CHUNK = 16
+
+
+def is_log_header(cells: Sequence[str], settings: LogSettings) -> bool:
+    return all(
+        roles.same_named(chosen, cells) if chosen else role.fitting(cells)
+        for role, chosen in ((roles.USER, settings.user_column), (roles.ITEM, settings.item_column))
+    )
+
+
+def read_log(table: Table, settings: LogSettings, summary: Summary) -> Log:
+    label = table.source.label
+    columns = _find_roles(table, settings)
+    summary.details["roles"] = columns
+    summary.notes.append(
+        f"{label}: " + ", ".join(f"the {role} is {name!r}" for role, name in columns.items()) + "."
+    )
+    _stage_events(table, columns, settings)
+
+    coders = {role: Coder() for role in ("user", "item", "event") if role in columns}
+    chunks = list(_coded_chunks(table, columns, coders))
+    user_rows, users = coders["user"].id_rows(table.db, settings.seed)
+    item_rows, items = coders["item"].id_rows(table.db, settings.seed)
+    for position, chunk in enumerate(chunks):
+        chunk.update(user=user_rows[chunk["user"]], item=item_rows[chunk["item"]])
+        is_usable = ~chunk.pop("is_bad") & (chunk["user"] >= 0) & (chunk["item"] >= 0)
+        chunks[position] = keep_events(chunk, is_usable)
+    del chunk
+
+    if _size(chunks) < sum(table.part_rows):
+        table.reject(read_sql("ingest/bad_events", max_id_bytes=str(MAX_ID_BYTES)))
+    summary.notes += table.notes
+    summary.count("rows", table.n_rows)
+    summary.count("rejected_rows", len(table.rejects))
+    n_empty = table.n_rows - len(table.rejects) - _size(chunks)
+    summary.count("empty_rows", n_empty, f"empty rows of {label} were skipped.")
+    if "event" in coders:
+        _weigh(chunks, coders["event"], settings, f"{label}, column {columns['event']!r}", summary)
+    if not _size(chunks):
+        raise InputError(f"{label} has no rows that can be used. Export it again.")
+
+    events = sort_events(chunks, users.num_rows)
+    ratings = _ratings(events, summary)
+    counts = events.get("count")
+    indptr = np.searchsorted(events["user"], np.arange(users.num_rows + 1, dtype=np.int32))
+    has_events = np.diff(indptr) > 0
+    return Log(
+        users=users.rename_columns(["user_id", "key"]).filter(has_events),
+        items=items.select(["id"]).rename_columns(["item_id"]),
+        indptr=np.unique(indptr),
+        item_codes=events["item"],
+        ratings=ratings,
+        counts=counts if ratings is None else None,
+        times=_times(events, summary),
+        top_rating=None if ratings is None else _top_of_scale(ratings, label, columns["rating"]),
+    )
+
+
+def _find_roles(table: Table, settings: LogSettings) -> dict[str, str]:
+    chosen = {role: getattr(settings, f"{role.name}_column") for role in _ROLES}
+    found: dict[str, str] = {}
+    # The user's choices go first, so that no other role claims their columns by name.
+    for role in sorted(_ROLES, key=lambda role: chosen[role] is None):
+        free = [column for column in table.columns if column not in found.values()]
+        flag = f"--{role.name}-column"
+        if column := roles.find_role(role, free, chosen[role], flag, table.source.label):
+            found[role.name] = column
+    if settings.event_weights and "event" not in found:
+        raise InputError(
+            f"{table.source.label}: --event-weights needs a column of event types. "
+            "Name it with --event-column."
+        )
+    return {role.name: found[role.name] for role in _ROLES if role.name in found}
+
+
+def _stage_events(table: Table, columns: dict[str, str], settings: LogSettings) -> None:
+    types = table.stage("raw", {f"raw_{role}": column for role, column in columns.items()})
+    if table.n_rows > MAX_EVENTS:
+        raise InputError(
+            f"{table.source.label} has {table.n_rows:,} rows, over the limit of {MAX_EVENTS:,}. "
+            "Export the recent ones."
+        )
+    absent = "".join(f", null as raw_{role.name}" for role in _ROLES if role.name not in columns)
+    table.db.execute(f"create view staged as select *{absent} from raw")
+    readings = {role.name: "null::double" for role in _ROLES}
+    for role, name in columns.items():
+        place = f"{table.source.label}, column {name!r}"
+        cell = f"raw_{role}"
+        column = Column(table.db, "raw", cell, types[cell], place, table.parts[0].separator)
+        if role == "time":
+            readings[role] = as_times(column, settings).certain()
+        elif role in ("rating", "count"):
+            readings[role] = as_numbers(column, settings).certain()
+        else:
+            readings[role] = column.text
+    table.db.execute(read_sql("ingest/stg_events", **readings))
+
+
+def _coded_chunks(
+    table: Table, columns: dict[str, str], coders: dict[str, Coder]
+) -> Iterator[Events]:
+    fields = {
+        "user": "user_id",
+        "item": "item_id",
+        "event": "event_type",
+        "rating": "coalesce(rating, 'nan')",
+        "count": "coalesce(count, 1)",
+        "time": f"coalesce(time, {_NO_TIME})::bigint",
+    }
+    selected = ", ".join(f'{fields[role]} as "{role}"' for role in columns)
+    is_bad = "coalesce(has_bad_rating, has_bad_count, has_bad_time) is not null as is_bad"
+    batches = table.db.sql(f"select {selected}, {is_bad} from stg_events").to_arrow_reader(
+        _BATCH_ROWS
+    )
+    while group := list(islice(batches, _BATCHES_IN_A_CHUNK)):
+        yield _coded(pa.Table.from_batches(group), coders)
+
+
+def _coded(rows: pa.Table, coders: dict[str, Coder]) -> Events:
+    def as_array(name: str) -> np.ndarray:
+        if name in coders:
+            return coders[name].code(rows[name])
+        return np.concatenate([part.to_numpy(zero_copy_only=False) for part in rows[name].chunks])
+
+    return dict(zip(rows.column_names, in_parallel(as_array, rows.column_names), strict=True))
+
+
+def _size(chunks: list[Events]) -> int:
+    return sum(len(chunk["user"]) for chunk in chunks)
+
+
+def _weigh(
+    chunks: list[Events], coder: Coder, settings: LogSettings, place: str, summary: Summary
+) -> None:
+    """Fold each event's type into its count."""
+    names = [(name or "").strip() or "blank" for name in coder.spellings.to_pylist()]
+    used = sum(np.bincount(chunk["event"], minlength=len(names)) for chunk in chunks)
+    types = sorted({names[code] for code in np.flatnonzero(used)})
+    weights = weigh_events(types, settings.event_weights, place)
+    summary.details["event_weights"] = weights
+    summary.notes.append(
+        "Event weights: "
+        + ", ".join(f"{name} {weight:g}" for name, weight in weights.items())
+        + "."
+    )
+    by_code = np.array([weights.get(name, 0) for name in names], np.float32)
+    size = _size(chunks)
+    for position, chunk in enumerate(chunks):
+        weight = by_code[chunk.pop("event")]
+        chunk["count"] = weight * chunk.get("count", np.float32(1))
+        chunks[position] = keep_events(chunk, weight != 0)
+    summary.count("weightless_events", size - _size(chunks), "events of weight 0 were left out.")
+
+
+def _ratings(events: Events, summary: Summary) -> np.ndarray | None:
+    if "rating" not in events:
+        return None
+    n_missing = int(np.isnan(events["rating"]).sum())
+    summary.count("rows_without_rating", n_missing, "rows have no rating, and count as likes.")
+    return events["rating"] if n_missing < len(events["rating"]) else None
+
+
+def _top_of_scale(ratings: np.ndarray, label: str, column: str) -> float:
+    highest = float(np.nanmax(ratings))
+    if highest > _SCALE_TOPS[-1]:
+        raise InputError(
+            f"{label}, column {column!r}: ratings reach {highest:g}, above any usual scale. "
+            f"If they are counts, pass --count-column {column!r}."
+        )
+    return float(next(top for top in _SCALE_TOPS if highest <= top))
+
+
+def _times(events: Events, summary: Summary) -> np.ndarray | None:
+    if "time" not in events:
+        return None
+    times = events["time"]
+    is_missing = times == _NO_TIME
+    earliest = times.min(where=~is_missing, initial=times.max())
+    if earliest == times.max():
+        summary.notes.append("The log's times are all equal or empty, so they are not used.")
+        return None
+    note = "rows have no time, and count as the earliest."
+    summary.count("rows_without_time", int(is_missing.sum()), note)
+    times[is_missing] = earliest
+    summary.details["time_range"] = [
+        str(np.datetime64(int(each), "s")) for each in (earliest, times.max())
+    ]
+    summary.notes.append("The log runs from {} to {} UTC.".format(*summary.details["time_range"]))
+    return times

@@ -1,0 +1,129 @@
+"""Where the inputs are, how to read them, and which items count as new."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from firstlight.tasks.ingest.addresses import is_address, without_password
+from firstlight.tasks.settings import Seeded, StageSettings
+
+MOVIELENS_NAMES = ("100k", "1m", "latest-small", "25m", "32m")
+
+Location = Annotated[
+    str,
+    BeforeValidator(lambda value: os.fspath(value) if isinstance(value, Path) else value),
+    AfterValidator(without_password),
+]
+ChosenKind = Literal["category", "list", "flag", "number", "date", "text", "vector", "ignore"]
+
+
+class SourceSettings(StageSettings, frozen=True):
+    interactions: Location | None = Field(
+        None, description="The log: a file, glob, folder, database file or PostgreSQL address."
+    )
+    items: Location | None = Field(None, description="The catalogue, in any of the same forms.")
+    attributes: list[Location] = Field(
+        [], description="A long table of item and value, such as tags. Repeatable."
+    )
+    movielens: Location | None = Field(
+        None, description=f"A MovieLens folder, or a set to download: {', '.join(MOVIELENS_NAMES)}."
+    )
+    interactions_table: str | None = Field(None, description="The log's table or sheet.")
+    interactions_query: str | None = Field(None, description="SQL that selects the log.")
+    items_table: str | None = Field(None, description="The catalogue's table or sheet.")
+    items_query: str | None = Field(None, description="SQL that selects the catalogue.")
+    interactions_header: str | None = Field(
+        None, description="Column names, joined by commas, for a log that has no header."
+    )
+    items_header: str | None = Field(None, description="The same for the catalogue.")
+    attributes_header: str | None = Field(None, description="The same for long tables.")
+    encoding: str = Field("utf-8", description="Encoding of text files, such as cp1252 or utf-16.")
+
+    def absolute_locations(self, folder: Path) -> dict[str, Any]:
+        """Return the settings that hold paths, with relative ones anchored at `folder`."""
+
+        def anchored(location: str | None) -> str | None:
+            return location if not location or is_address(location) else str(folder / location)
+
+        is_download = self.movielens in MOVIELENS_NAMES
+        return {
+            "interactions": anchored(self.interactions),
+            "items": anchored(self.items),
+            "attributes": [anchored(location) for location in self.attributes],
+            "movielens": self.movielens if is_download else anchored(self.movielens),
+        }
+
+
+class SpellingSettings(StageSettings, frozen=True):
+    date_order: Literal["day-first", "month-first"] | None = Field(
+        None, description="How to read 01/02/2024, where the column does not show it."
+    )
+    decimal_mark: Literal["point", "comma"] | None = Field(
+        None, description="How to read 1,234 and 1.234, where the column does not show it."
+    )
+
+
+class FileSettings(Seeded, frozen=True):
+    quotes: bool = Field(True, description="Whether double quotes enclose cells in text files.")
+    max_reject_share: float = Field(
+        0, ge=0, lt=1, description="Share of an input's rows that may be set aside as malformed."
+    )
+
+
+class LogSettings(FileSettings, SpellingSettings, frozen=True):
+    user_column: str | None = Field(None, description="The log's user id. Default: by name.")
+    item_column: str | None = Field(None, description="The log's item id. Default: by name.")
+    rating_column: str | None = Field(None, description="The log's rating, or 'none'.")
+    count_column: str | None = Field(None, description="The log's count or quantity, or 'none'.")
+    time_column: str | None = Field(None, description="The log's date or time, or 'none'.")
+    event_column: str | None = Field(None, description="The log's event type, or 'none'.")
+    event_weights: dict[str, Annotated[float, Field(ge=-1e6, le=1e6)]] = Field(
+        {}, description="A weight for each event type. Events of weight 0 are left out."
+    )
+
+
+class CatalogueSettings(FileSettings, frozen=True):
+    id_column: str | None = Field(None, description="The catalogue's item id. Default: by name.")
+    value_columns: list[str] = Field(
+        [], description="The columns to take from long tables that have several."
+    )
+
+
+class SeparationSettings(SpellingSettings, frozen=True):
+    like_from: float | None = Field(
+        None,
+        allow_inf_nan=False,
+        description="Lowest rating that counts as a like. Default: the middle of the scale.",
+    )
+    added_column: str | None = Field(
+        None, description="The catalogue's date added, or 'none'. Default: by name."
+    )
+    new_days: float = Field(
+        30, ge=0, le=36_500, description="Days that an item stays new after its date added."
+    )
+    new_until: int | None = Field(
+        None, ge=1, description="Keep an item new until this many users have interacted with it."
+    )
+    kinds: dict[str, ChosenKind] = Field(
+        {}, description="Kinds for catalogue columns, in place of the inferred ones."
+    )
+    use_columns: list[str] = Field(
+        [], description="The only catalogue columns that models may use. Default: all."
+    )
+
+
+class HoldOutSettings(SeparationSettings, Seeded, frozen=True):
+    hide_by: Literal["auto", "time", "random"] = Field(
+        "auto", description="How a backtest hides items. auto: by time, where the log allows it."
+    )
+    hidden_share: float = Field(
+        0.2, gt=0, lt=1, description="Share of the items, or of the log, that a fold hides."
+    )
+
+
+class IngestSettings(
+    SourceSettings, LogSettings, CatalogueSettings, SeparationSettings, frozen=True
+):
+    """Everything that reading and separating the inputs depends on."""

@@ -1,0 +1,103 @@
+"""The stages that read the inputs and separate known items from new ones."""
+
+from functools import partial
+from pathlib import Path
+
+from firstlight.tasks.ingest.settings import (
+    CatalogueSettings,
+    HoldOutSettings,
+    IngestSettings,
+    LogSettings,
+    SeparationSettings,
+)
+from firstlight.tasks.ingest.sources import Inputs, Source, locate_inputs
+from firstlight.tasks.ingest.summaries import Summary, read_summary
+from firstlight.tasks.stage import stage
+
+
+def read_inputs(settings: IngestSettings, workspace: Path) -> tuple[Path, Path]:
+    """Return the folders of the log and of the catalogue."""
+    return ingest_inputs(locate_inputs(settings, workspace), settings)
+
+
+def ingest_inputs(inputs: Inputs, settings: IngestSettings) -> tuple[Path, Path]:
+    log = ingest_interactions(inputs.interactions, settings)
+    log_item = read_summary(log)["roles"]["item"]
+    return log, ingest_catalogue(inputs.items, inputs.attributes, log_item, settings)
+
+
+@stage
+def ingest_interactions(out: Path, source: Source, settings: LogSettings) -> None:
+    """Read the log as sorted events with integer ids."""
+    from firstlight.tasks import store
+    from firstlight.tasks.ingest.events import is_log_header, read_log
+    from firstlight.tasks.ingest.tables import open_table, reading_database, write_rejects
+
+    summary = Summary()
+    is_header = partial(is_log_header, settings=settings)
+    with reading_database(out) as db, open_table(db, source, is_header, settings, out) as table:
+        log = read_log(table, settings, summary)
+    store.save(log, out)
+    write_rejects(table.rejects, out)
+    summary.write(out)
+
+
+@stage
+def ingest_catalogue(
+    out: Path,
+    items: Source | None,
+    attributes: tuple[Source, ...],
+    log_item: str,
+    settings: CatalogueSettings,
+) -> None:
+    """Read the catalogue and its long tables as one row for each item."""
+    from firstlight.tasks import store
+    from firstlight.tasks.ingest.catalogue import CatalogueReader, is_catalogue_header
+    from firstlight.tasks.ingest.tables import open_table, reading_database, write_rejects
+
+    is_header = partial(is_catalogue_header, names=[log_item, settings.id_column or ""])
+    with reading_database(out) as db:
+        reader = CatalogueReader(db, settings, log_item, Summary())
+        open_ = partial(open_table, db, is_header=is_header, settings=settings, scratch=out)
+        store.save(reader.read(open_, items, attributes), out)
+    write_rejects(reader.rejects, out)
+    reader.summary.write(out)
+
+
+@stage
+def separate_items(out: Path, log: Path, items: Path, settings: SeparationSettings) -> None:
+    """Find the new items, give the columns their kinds, and merge repeated events."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from firstlight.tasks import store
+    from firstlight.tasks.ingest.records import Items, Log
+    from firstlight.tasks.ingest.separation import separate, summarise, survey_items
+    from firstlight.tasks.ingest.tables import reading_database
+
+    events = store.load(Log, log)
+    with reading_database(out) as db:
+        survey = survey_items(db, events, store.load(Items, items), settings)
+    split = separate(events, survey, settings)
+    store.save(split, out)
+    pq.write_table(events.users.select(["user_id"]), out / "users.parquet")
+    pq.write_table(pa.table(survey.columns.for_sql).combine_chunks(), out / "catalogue.parquet")
+    summarise(events, survey, split).write(out)
+
+
+@stage
+def hold_out(out: Path, log: Path, items: Path, settings: HoldOutSettings, fold: int) -> None:
+    """Write inputs in which some known items are new, and what users really did with those."""
+    from firstlight.tasks import store
+    from firstlight.tasks.ingest.holdout import hide_items
+    from firstlight.tasks.ingest.records import Items, Log
+    from firstlight.tasks.ingest.separation import survey_items
+    from firstlight.tasks.ingest.tables import reading_database
+
+    events, catalogue = store.load(Log, log), store.load(Items, items)
+    with reading_database(out) as db:
+        survey = survey_items(db, events, catalogue, settings)
+    hidden = hide_items(events, catalogue, survey, settings, fold)
+    store.save(hidden, out)
+    counts = {"hidden_interactions": hidden.truth.num_rows}
+    Summary(counts, details={"hidden_by": hidden.hidden_by}).write(out)

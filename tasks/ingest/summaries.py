@@ -1,0 +1,27 @@
+"""What a stage has to tell the user."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Summary:
+    counts: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def count(self, name: str, count: int, note: str = "") -> None:
+        """Record a count, and put it into words unless it is zero."""
+        self.counts[name] = self.counts.get(name, 0) + int(count)
+        if count and note:
+            self.notes.append(f"{count:,} {note}")
+
+    def write(self, folder: Path) -> None:
+        summary = {"counts": self.counts, "notes": self.notes, **self.details}
+        (folder / "summary.json").write_text(json.dumps(summary, indent=1), encoding="utf-8")
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    return dict(json.loads((folder / "summary.json").read_bytes()))
