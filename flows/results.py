@@ -58,7 +58,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     summaries = _summaries(runs)
     exported = export_results(sources, summaries, _files(earlier, "recommendations"), settings)
     warnings += enforce(failed_checks(read_summary(exported)["checks"]), force=settings.force)
-    report = write_report(exported, summaries, _stage_seconds(runs), settings)
+    report = write_report(exported, summaries, _stage_seconds(runs))
 
     manifest = workspace.manifest(results, [path.parent for path in _summaries(runs).values()])
     manifest = manifest.model_copy(update={"notes": manifest.notes + warnings})

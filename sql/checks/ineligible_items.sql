@@ -1,0 +1,6 @@
+-- Offenders: a listed item, or one with an audience, that is unknown or not eligible.
+select item_id from recommendations
+union
+select item_id from audiences
+except
+select item_id from items where is_eligible

@@ -1,0 +1,16 @@
+create schema internal;
+
+create table users as from new_users;
+comment on table users is 'One row for each user of the log.';
+
+-- Ids as numbers: text would make the largest table several times as slow to write.
+create table internal.pairs (
+    user_code integer,
+    item_code integer,
+    is_like boolean,
+    rating float,
+    count float,
+    first_time bigint,
+    last_time bigint
+);
+comment on table internal.pairs is 'The rows behind the interactions view.';

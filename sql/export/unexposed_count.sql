@@ -1,0 +1,1 @@
+select count(*) from unexposed_items where is_eligible

@@ -1,0 +1,32 @@
+"""What the export reads."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class ExportSources:
+    """The folders of the earlier stages.
+
+    Attributes:
+        stored: The database that already holds the history.
+        log, items: The inputs as they were read, for their rejected rows.
+        features: Features by catalogue row.
+        groups: The groups as fitted, for each user's group.
+        numbered: Each item's group, under the ids that last from run to run.
+        previous_groups: The previous run's item_groups.parquet, if there is one.
+    """
+
+    stored: Path
+    log: Path
+    items: Path
+    split: Path
+    features: Path
+    chosen: Path
+    limits: Path
+    ranked: Path
+    neighbours: Path
+    rules: Path
+    groups: Path
+    numbered: Path
+    previous_groups: Path | None

@@ -1,0 +1,74 @@
+"""Charts as inline SVG. Leather draws them, since it imports in a tenth of Matplotlib's time."""
+
+from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
+from itertools import cycle
+from typing import Any
+from xml.etree import ElementTree
+
+import leather
+from markupsafe import Markup
+
+_WIDTH = 520
+_LABEL_LENGTH = 26
+_MUTED = "#aab4c2"
+# Okabe and Ito's colours, which stay distinct for colour-blind readers.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#333333")
+
+leather.theme.margin = 0.035
+leather.theme.background_color = "none"
+leather.theme.axis_title_gap = 10
+leather.theme.tick_font_char_width = 7
+
+
+def clipped(text: object, length: int) -> str:
+    whole = str(text)
+    return whole if len(whole) <= length else whole[: length - 1] + "…"
+
+
+def bar_chart(
+    values: Mapping[str, float], axis_title: str, highlight: Collection[str] = ()
+) -> Markup:
+    """Draw one bar for each label, top to bottom. With `highlight`, the other bars are grey."""
+    chart = leather.Chart()
+    numbers = [0.0, *map(float, values.values())]
+    chart.add_x_scale(min(numbers), max(numbers) if any(numbers) else 1)
+    chart.add_x_axis(name=axis_title, tick_formatter=_tick)
+    chart.add_y_axis(
+        tick_formatter=lambda label, *_: (
+            f"{clipped(label, _LABEL_LENGTH)}  {_number(values[label])}"
+        )
+    )
+    chart.add_bars(
+        [(float(value), label) for label, value in reversed(list(values.items()))],
+        fill_color=lambda bar: _COLOURS[0] if bar.y in highlight or not highlight else _MUTED,
+    )
+    return _svg(chart, 85 + max(24 * len(values), 80), "bar-chart", axis_title)
+
+
+def line_chart(
+    series: Mapping[str, Sequence[tuple[float, float]]], x_title: str, y_title: str
+) -> Markup:
+    """Draw one line for each name, with a legend if there are several."""
+    chart = leather.Chart()
+    chart.add_x_axis(name=x_title, tick_formatter=_tick)
+    chart.add_y_axis(name=y_title, tick_formatter=_tick)
+    for (name, points), colour in zip(series.items(), cycle(_COLOURS), strict=False):
+        chart.add_line([(float(x), float(y)) for x, y in points], name=name, stroke_color=colour)
+    return _svg(chart, 340, "line-chart", f"{y_title} by {x_title}")
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
+
+
+def _tick(value: Decimal, *_position: int) -> str:
+    return f"{float(value):,g}"
+
+
+def _svg(chart: Any, height: int, kind: str, description: str) -> Markup:
+    """Wrap the drawing so that it scales with the page. ElementTree escapes every label."""
+    attributes = {"class": kind, "role": "img", "aria-label": description}
+    svg = ElementTree.Element("svg", attributes, viewBox=f"0 0 {_WIDTH} {height}")
+    svg.append(chart.to_svg_group(_WIDTH, height))
+    return Markup(ElementTree.tostring(svg, encoding="unicode"))
