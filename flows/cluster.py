@@ -59,7 +59,7 @@ def dask_map(
     Dask gives a lost worker's pieces to the others, which find its finished stages in the cache.
     """
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ModuleNotFoundError:
         raise InputError(
             "--dask-scheduler needs the dask extra. Install it with `pip install '.[dask]'`."

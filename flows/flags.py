@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from inspect import Parameter as Argument
-from inspect import Signature
+from inspect import Signature, get_annotations
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -16,7 +16,8 @@ from firstlight.tasks.errors import InputError
 
 Chosen = TypeVar("Chosen", bound=Settings)
 
-# Each package's settings stand under one heading, in this order.
+_MAIN = ("interactions", "items", "attributes", "movielens", "out", "method", "top")
+# Each package's other settings stand under one heading, in this order.
 HEADINGS = {
     "ingest": "Inputs",
     "methods": "Method",
@@ -42,12 +43,12 @@ def flag(name: str) -> str:
 
 def fields_by_heading(model: type[BaseModel]) -> dict[str, list[str]]:
     """Sort a model's fields by the package that declares them."""
-    headed: dict[str, list[str]] = {heading: [] for heading in HEADINGS.values()}
-    for name in model.model_fields:
-        owner = next(
-            each for each in model.__mro__[::-1] if name in getattr(each, "model_fields", ())
-        )
-        headed[HEADINGS[owner.__module__.split(".")[-2]]].append(name)
+    headed: dict[str, list[str]] = {heading: [] for heading in ("Main", *HEADINGS.values())}
+    headed["Main"] += _MAIN
+    for owner in model.__mro__:
+        for name in get_annotations(owner):
+            if name in model.model_fields and name not in _MAIN:
+                headed[HEADINGS[owner.__module__.split(".")[-2]]].append(name)
     return {heading: names for heading, names in headed.items() if names}
 
 
@@ -59,18 +60,17 @@ def with_flags(
     def from_flags(config: Path | None = None, **flags: Any) -> None:
         command(load_settings(model, config, flags))
 
-    config = Parameter(
-        help="A TOML file of settings. Flags win.", group=Group("Settings file", sort_key=0)
-    )
+    headed = fields_by_heading(model)
+    groups = {heading: Group(heading, sort_key=place) for place, heading in enumerate(headed)}
+    config = Parameter(help="A TOML file of settings. Flags win.", group=groups["Main"])
     arguments = [_keyword("config", Path | None, None, config)]
     wanted = set(shown or model.model_fields)
-    for position, (heading, names) in enumerate(fields_by_heading(model).items(), start=1):
-        group = Group(heading, sort_key=position)
+    for heading, names in headed.items():
         for name in filter(wanted.__contains__, names):
             field = model.model_fields[name]
             parameter = Parameter(
                 help=field.description,
-                group=group,
+                group=groups[heading],
                 negative_iterable=(),
                 show_default=field.default not in (None, [], {}),
             )

@@ -11,6 +11,8 @@ from firstlight.tasks.job import Job
 
 __all__ = ["flow", "open_workspace"]
 
+Step = Callable[[], Any]
+
 RETRY_DELAYS = [1.0, 5.0]
 _LASTING_FAULTS = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
 
@@ -35,38 +37,37 @@ def open_workspace(settings: AnySettings, command: str) -> Iterator[Workspace[An
 def run_as_task(job: Job) -> None:
     """Run a job unless Prefect's cache has its record and the folder still matches its seal."""
 
-    def compute() -> str:
-        job.run()
-        return job.out.name
-
-    task(
-        compute,
-        name=readable(job.name),
-        task_run_name=readable(job.name),
+    @_retried_task(
+        job.name,
         description=job.compute.__doc__,
         # The folder's name already hashes the inputs, settings, code and libraries.
         cache_key_fn=lambda context, parameters: f"{job.out.name}.json",
         refresh_cache=not job.is_done(),
         result_storage=job.out.parent,
         result_serializer="json",
-        retries=len(RETRY_DELAYS),
-        retry_delay_seconds=RETRY_DELAYS,
-        retry_condition_fn=_can_pass,
-    )()
+    )
+    def compute() -> str:
+        job.run()
+        return job.out.name
+
+    compute()
 
 
-def attempt(name: str, step: Callable[[], Any]) -> Any:
+def attempt(name: str, step: Step) -> Any:
     """Run a step that must look at the world every time, as a retried task."""
-    return task(
-        lambda: step(),
+    return _retried_task(name, cache_policy=NO_CACHE, persist_result=False)(step)()
+
+
+def _retried_task(name: str, **options: Any) -> Callable[[Step], Step]:
+    decorate: Callable[[Step], Step] = task(
         name=readable(name),
         task_run_name=readable(name),
-        cache_policy=NO_CACHE,
-        persist_result=False,
         retries=len(RETRY_DELAYS),
         retry_delay_seconds=RETRY_DELAYS,
         retry_condition_fn=_can_pass,
-    )()
+        **options,
+    )
+    return decorate
 
 
 def _can_pass(task: Any, task_run: Any, state: State[Any]) -> bool:

@@ -5,11 +5,10 @@ from firstlight.flows.prefect_defaults import TEMPORARY_SERVER, configured_api_u
 if not configured_api_url():
     prefer(TEMPORARY_SERVER)
 
-from prefect import flow, task
+from prefect import State, flow, task
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
-from prefect.states import State
 
 __all__ = [
     "NO_CACHE",

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from datetime import timedelta
 
 from firstlight.flows.prefect_defaults import configured_api_url
-from firstlight.flows.server import local_server, use_server
+from firstlight.flows.server import connection_explained, local_server, use_server
 from firstlight.flows.settings import ServeSettings, Settings
 from firstlight.tasks.errors import InputError
 
@@ -28,7 +28,7 @@ def serve_on_schedule(settings: ServeSettings) -> None:
         raise InputError(f"The schedule is not valid: {error}") from error
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with ExitStack() as stack:
+    with connection_explained(), ExitStack() as stack:
         if not api_url:
             server = stack.enter_context(local_server(temporary=False, port=settings.port))
             use_server(server)

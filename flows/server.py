@@ -13,6 +13,7 @@ from typing import IO
 
 from firstlight.flows.prefect_defaults import configured_api_url, prefer
 from firstlight.tasks.errors import FirstlightError
+from firstlight.tasks.ingest.addresses import without_password
 from firstlight.tasks.libraries import load_libraries
 
 _LOOPBACK = "127.0.0.1"
@@ -87,13 +88,15 @@ def local_server(*, temporary: bool, port: int = 0) -> Iterator[LocalServer]:
 def server_for_one_run() -> Iterator[None]:
     """Use the configured server, or else a temporary one."""
     if os.environ.get("PREFECT_API_URL"):
-        yield
+        with connection_explained():
+            yield
         return
     # Only Prefect can tell whether a profile names a server. Ours starts while we ask.
     with local_server(temporary=True) as server:
         if configured_api_url():
             server.process.kill()
-            yield
+            with connection_explained():
+                yield
             return
         # Nobody reads a temporary server's logs, and sending them delays the exit.
         use_server(server, PREFECT_LOGGING_TO_API_ENABLED="false")
@@ -110,3 +113,21 @@ def server_for_one_run() -> Iterator[None]:
 def use_server(server: LocalServer, **defaults: str) -> None:
     os.environ.pop("PREFECT_API_URL", None)  # It may be set, and empty.
     prefer({"PREFECT_API_URL": f"{server.address}/api", **defaults})
+
+
+@contextmanager
+def connection_explained() -> Iterator[None]:
+    """Turn a failure to use the configured server into one message."""
+    api_url = configured_api_url()
+    import httpx
+
+    try:
+        yield
+    except (httpx.HTTPError, RuntimeError) as error:
+        cause = error.__cause__ if isinstance(error, RuntimeError) else error
+        if not isinstance(cause, httpx.HTTPError):
+            raise
+        raise FirstlightError(
+            f"Cannot use the Prefect server at {without_password(api_url or '')}: {cause}. Start "
+            "it, or remove PREFECT_API_URL from the environment and the profile to run without it."
+        ) from error

@@ -1,0 +1,88 @@
+from pathlib import Path
+
+import pytest
+
+from firstlight.flows.settings import Settings
+from firstlight.tasks.errors import InputError, TransientError
+from firstlight.tasks.stage import stage
+from tests.flows.processes import eventually, records
+
+
+@pytest.fixture
+def in_flow(tmp_path, prefect_api, monkeypatch):
+    """Call a function inside a real flow's workspace. Return its result and the flow run's id."""
+    from firstlight.flows import orchestration  # noqa: I001  It switches telemetry off first.
+    from prefect.context import FlowRunContext
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    monkeypatch.setattr(orchestration, "RETRY_DELAYS", [0.01, 0.01])
+
+    def run(body):
+        @orchestration.flow
+        def trial():
+            with orchestration.open_workspace(Settings(out=tmp_path), "run"):
+                return body(), str(FlowRunContext.get().flow_run.id)
+
+        return trial()
+
+    settings = {PREFECT_API_URL: prefect_api, "logging.to_api.enabled": False}
+    with temporary_settings(settings):
+        yield run
+
+
+def failing(errors):
+    """Make a stage that raises these errors in turn, and then works."""
+
+    @stage
+    def fetch(out: Path) -> None:
+        if errors:
+            raise errors.pop()
+        (out / "file").write_text("done")
+
+    return fetch
+
+
+def test_a_passing_fault_is_retried(in_flow):
+    folder, _ = in_flow(failing([ConnectionResetError(), TransientError("A lock is held.")]))
+
+    assert (folder / "file").read_text() == "done"
+
+
+def test_retries_come_to_an_end(in_flow):
+    errors = [TransientError("Still down.")] * 5
+
+    with pytest.raises(TransientError):
+        in_flow(failing(errors))
+    assert len(errors) == 2
+
+
+@pytest.mark.parametrize("error", [InputError("Line 3 is cut."), PermissionError(), KeyError()])
+def test_bad_input_and_bugs_are_not_retried(in_flow, error):
+    errors = [error] * 2
+
+    with pytest.raises(type(error)):
+        in_flow(failing(errors))
+    assert len(errors) == 1
+
+
+def test_prefect_reuses_a_stage_only_while_its_files_are_whole(in_flow, prefect_api):
+    fetch = failing([])
+    folder, first = in_flow(fetch)
+    _, second = in_flow(fetch)
+    (folder / "file").unlink()
+    _, third = in_flow(fetch)
+    record = folder.with_suffix(".json")
+    assert '"type":"json"' in record.read_text()
+    record.write_text("{damaged")
+    _, fourth = in_flow(fetch)
+
+    def final_state(run_id):
+        filters = {
+            "flow_runs": {"id": {"any_": [run_id]}},
+            "task_runs": {"state": {"type": {"any_": ["COMPLETED"]}}},
+        }
+        return eventually(lambda: records(prefect_api, "task_runs", **filters))[0]["state_name"]
+
+    states = [final_state(run_id) for run_id in (first, second, third, fourth)]
+    assert states == ["Completed", "Cached", "Completed", "Completed"]
+    assert (folder / "file").read_text() == "done"
