@@ -69,8 +69,10 @@ def _quiet_prefect() -> Iterator[None]:
 
 
 def _print_findings(folder: Path) -> None:
-    print((folder / "summary.md").read_text(encoding="utf-8"))
-    print(f"Results: {_shortened(folder)}")
+    from firstlight.flows.backtests import findings_text
+
+    print(findings_text(folder))
+    print(f"\nResults: {_shortened(folder)}")
 
 
 def _shortened(path: Path) -> Path:

@@ -10,8 +10,9 @@ from firstlight.tasks.errors import InputError
 from firstlight.tasks.evaluation.settings import EvaluationSettings
 from firstlight.tasks.export.settings import ExportSettings
 from firstlight.tasks.groups.settings import GroupSettings
-from firstlight.tasks.ingest.settings import IngestSettings
+from firstlight.tasks.ingest.settings import HoldOutSettings, IngestSettings
 from firstlight.tasks.mining.settings import MiningSettings
+from firstlight.tasks.papers.settings import PaperSettings
 from firstlight.tasks.partition.settings import PartitionSettings
 from firstlight.tasks.publish.settings import DEFAULT_OUT, SAMPLE_OUT, PublishSettings
 from firstlight.tasks.settings import ResourceSettings, StageSettings
@@ -98,11 +99,11 @@ class ServeSettings(ScheduleSettings, Settings, frozen=True):
     """The settings of a run, and when to start it."""
 
 
-class BacktestSettings(Settings, EvaluationSettings, frozen=True):
+class BacktestSettings(Settings, EvaluationSettings, HoldOutSettings, frozen=True):
     """The settings of a run, and how to backtest it."""
 
 
-class ReproduceSettings(Settings, frozen=True):
+class ReproduceSettings(Settings, PaperSettings, HoldOutSettings, frozen=True):
     """The settings of a run, and how to repeat the papers' experiments."""
 
 
