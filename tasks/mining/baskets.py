@@ -23,6 +23,7 @@ class Baskets:
         n_baskets: Users who like anything, which is the denominator of support.
         item_rows: (n_columns,) the known row of each column, ascending.
         item_counts: (n_columns,) the baskets that hold each.
+        most_left_out: The baskets that hold the most liked item which is not a column.
         table: (n, n_columns) booleans; only baskets with two columns or more, since no
             other can hold an itemset. They are in the order of the users' seeded hashes.
         bits: (n_columns, n_words) uint64; the table again, a bit for each basket.
@@ -31,6 +32,7 @@ class Baskets:
     n_baskets: int
     item_rows: np.ndarray
     item_counts: np.ndarray
+    most_left_out: int
     table: sp.csr_array
     bits: np.ndarray
 
@@ -41,7 +43,8 @@ class Baskets:
         table = likes[:, item_rows].astype(bool)
         table = table[np.diff(table.indptr) >= 2]
         n_baskets = int(np.count_nonzero(np.diff(likes.indptr)))
-        return cls(n_baskets, item_rows, counts[item_rows], table, _packed(table))
+        most_left_out = int(np.delete(counts, item_rows).max(initial=0))
+        return cls(n_baskets, item_rows, counts[item_rows], most_left_out, table, _packed(table))
 
     def sample(self) -> np.ndarray:
         """Return the first baskets, which are a seeded random sample, as dense booleans."""

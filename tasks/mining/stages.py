@@ -27,7 +27,12 @@ def mine_rules(out: Path, history: Path, settings: MiningSettings) -> None:
 
     pq.write_table(table, out / "rules.parquet")
     store.save(hypergraph, out / "hypergraph")
-    nothing_found = "No itemset is frequent within the mining budget, so there are no rules."
+    notes = [] if frequent else ["No itemset is frequent enough, so there are no rules."]
+    if settings.min_support and baskets.most_left_out >= settings.min_support * baskets.n_baskets:
+        notes.append(
+            f"More items reach --min-support than the {settings.mined_items:,} that were mined. "
+            "Raise --mined-items to take them in."
+        )
     summary = {
         "counts": {
             "baskets": baskets.n_baskets,
@@ -36,7 +41,7 @@ def mine_rules(out: Path, history: Path, settings: MiningSettings) -> None:
             "hyperedges": len(hypergraph.weights),
             "mined_items": len(hypergraph.mined_rows()),
         },
-        "notes": [] if frequent else [nothing_found],
+        "notes": notes,
         "min_support_by_size": {
             each.columns.shape[1]: each.min_count / baskets.n_baskets for each in frequent
         },
