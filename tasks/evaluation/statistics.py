@@ -32,7 +32,7 @@ def estimate(values: np.ndarray) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin, n)
 
 
-def paired_t_test(first: np.ndarray, second: np.ndarray) -> TTest:
+def paired_t_test(first: np.ndarray, second: np.ndarray | float) -> TTest:
     """Test, two-sided, whether first - second has a mean of zero over the units that both have."""
     differences = first - second
     mean, error, n = _mean_and_error(differences)

@@ -1,0 +1,68 @@
+"""Hide items and run the pipeline's own stages without them: for a backtest, and for the papers."""
+
+from functools import partial
+from pathlib import Path
+
+from firstlight.flows import dag
+from firstlight.flows.settings import BacktestSettings, ReproduceSettings, Settings
+from firstlight.flows.summary import printable
+from firstlight.flows.workspace import SUMMARY
+from firstlight.tasks.evaluation.sources import Fold, Trial
+from firstlight.tasks.evaluation.stages import compare_methods, measure_method
+from firstlight.tasks.ingest.stages import hold_out, separate_items
+from firstlight.tasks.papers.second import run_second_paper
+from firstlight.tasks.papers.stages import measure_first_paper, write_papers
+from firstlight.tasks.stage import spread
+
+
+def evaluate_methods(log: Path, items: Path, settings: BacktestSettings) -> Path:
+    """Backtest each method on each fold, and return the folder of findings."""
+    # The truth holds hidden items alone, so a known item in a list could only count as a miss.
+    settings = settings.model_copy(update={"candidates": "new"})
+    folds = spread(partial(_evaluate_fold, log, items, settings), range(settings.folds))
+    return compare_methods(folds, settings)
+
+
+def repeat_experiments(log: Path, items: Path, settings: ReproduceSettings) -> Path:
+    """Run both papers' experiments, and return the folder of findings."""
+    protocol = {
+        "use_columns": ["genres"],
+        "hide_by": "random",
+        "hidden_share": 0.2,
+        "like_from": 3,
+        "candidates": "new",
+        "method": "blend",
+    }
+    settings = settings.model_copy(update=protocol)
+    repeats = spread(partial(_first_paper_repeat, log, items, settings), range(settings.repeats))
+    return write_papers(log / SUMMARY, repeats, run_second_paper(log, items, settings))
+
+
+def findings_text(folder: Path) -> str:
+    lines = (folder / "summary.txt").read_text(encoding="utf-8").splitlines()
+    return "\n".join(map(printable, lines))
+
+
+def _evaluate_fold(log: Path, items: Path, settings: BacktestSettings, fold: int) -> Fold:
+    held = hold_out(log, items, settings, fold)
+    measured: dict[str, Path] = {}
+    learned = None
+    for method in dict.fromkeys([*settings.methods, "random"]):
+        chosen = settings.model_copy(update={"method": method})
+        fitted, trial = _fit_without_hidden(held, chosen)
+        measured[method] = measure_method(trial, dag.rank(fitted, chosen))
+        if fitted.sources.model:
+            learned = fitted.sources.model / SUMMARY
+    return Fold(held / SUMMARY, measured, learned)
+
+
+def _first_paper_repeat(log: Path, items: Path, settings: ReproduceSettings, repeat: int) -> Path:
+    fitted, trial = _fit_without_hidden(hold_out(log, items, settings, repeat), settings)
+    return measure_first_paper(trial, fitted.sources, settings)
+
+
+def _fit_without_hidden(held: Path, settings: Settings) -> tuple[dag.Fitted, Trial]:
+    split = separate_items(held / "log", held / "items", settings)
+    fitted = dag.fit(split, settings)
+    candidates = fitted.sources.candidates
+    return fitted, Trial(held / "truth.parquet", split, candidates, fitted.limits, fitted.scorer)
