@@ -3,14 +3,20 @@
 import csv
 import sys
 from collections.abc import Iterator
+from decimal import Decimal
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
 
-from duckdb import DuckDBPyRelation
+from duckdb import DuckDBPyConnection
+from pydantic_core import to_json
 
-from firstlight.flows.reading import as_text, is_float, is_number, latest_results, print_table
-from firstlight.sql import identifier
+from firstlight.flows.reading import column_names, latest_results, print_line, print_table
+from firstlight.tasks.errors import InputError
 
+Rows = Iterator[tuple[Any, ...]]
+
+_MAX_TABLE_ROWS = 200
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -25,44 +31,52 @@ def query(
         format: A table of the first rows, or every row as CSV or as a JSON array.
     """
     with latest_results(out) as connection:
-        relation: DuckDBPyRelation | None = connection.sql(sql)
-        if relation is not None:
-            {"table": print_table, "csv": _print_csv, "json": _print_json}[format](relation)
+        result = connection.execute(sql)
+        if result is None:
+            raise InputError("The query is empty. Try: firstlight query 'from contents'")
+        printer = {"table": _print_first_rows, "csv": _print_csv, "json": _print_json}[format]
+        printer(column_names(result), _rows(result))
 
 
-def _print_csv(relation: DuckDBPyRelation) -> None:
-    writer = csv.writer(sys.stdout)
-    numbers, rows = is_number(relation), _rows(as_text(relation))
-    writer.writerow(map(_defused, relation.columns))
-    for row in rows:
-        writer.writerow(
-            value if number else _defused(value) for value, number in zip(row, numbers, strict=True)
-        )
+def _rows(result: DuckDBPyConnection) -> Rows:
+    is_single = [str(kind) == "FLOAT" for _, kind, *_ in result.description or []]
+    while is_single and (rows := result.fetchmany(2048)):
+        for row in rows:
+            yield tuple(map(_tidied, row, is_single))
 
 
-def _defused(text: str | None) -> str | None:
+def _tidied(value: Any, is_single: bool) -> Any:
+    """Keep a 32-bit float to its seven digits, so that 0.3 is not 0.30000001192."""
+    if is_single and value is not None:
+        return float(f"{value:.7g}")
+    return float(value) if isinstance(value, Decimal) else value
+
+
+def _print_first_rows(names: list[str], rows: Rows) -> None:
+    print_table(names, list(islice(rows, _MAX_TABLE_ROWS)))
+    if next(rows, None):
+        print_line(f"These are the first {_MAX_TABLE_ROWS} rows. --format csv prints them all.")
+
+
+def _print_csv(names: list[str], rows: Rows) -> None:
+    csv.writer(sys.stdout).writerows(map(_csv_cell, row) for row in chain([names], rows))
+
+
+def _csv_cell(value: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{text}" if text and text.lstrip().startswith(_FORMULA_STARTS) else text
+    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return _json(value) if isinstance(value, list | dict) else value
 
 
-def _print_json(relation: DuckDBPyRelation) -> None:
-    # JSON has no NaN, and a float that goes through text keeps its short spelling.
-    values = [
-        f"if(isfinite(#{position}), #{position}::varchar::double, null)" if real else f"#{position}"
-        for position, real in enumerate(is_float(relation), 1)
-    ]
-    named = [
-        f"{value} as {identifier(name)}"
-        for value, name in zip(values, relation.columns, strict=True)
-    ]
-    objects = relation.select(", ".join(named)).select("to_json(struct_pack(*columns(*)))")
-    rows = _rows(objects)
+def _print_json(names: list[str], rows: Rows) -> None:
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two columns are called {repeated[0]!r}. For JSON, rename one with AS.")
     sys.stdout.write("[")
-    for position, (text,) in enumerate(rows):
-        sys.stdout.write(f",\n{text}" if position else f"\n{text}")
+    for position, row in enumerate(rows):
+        sys.stdout.write((",\n" if position else "\n") + _json(dict(zip(names, row, strict=True))))
     sys.stdout.write("\n]\n")
 
 
-def _rows(relation: DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
-    while rows := relation.fetchmany(10_000):
-        yield from rows
+def _json(value: object) -> str:
+    return to_json(value, inf_nan_mode="null", fallback=str).decode()

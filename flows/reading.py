@@ -4,10 +4,12 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Number
 from pathlib import Path
+from typing import Any
 
 import duckdb
-from duckdb import DuckDBPyConnection, DuckDBPyRelation
+from duckdb import DuckDBPyConnection
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -17,11 +19,8 @@ from firstlight.tasks.errors import InputError
 from firstlight.tasks.export import DATABASE
 from firstlight.tasks.publish.runs import find_latest
 
-MAX_TABLE_ROWS = 200
-_FLOATS = ("float", "double")
-_NUMBER = re.compile(r"u?(tiny|small|big|huge)int|u?integer|decimal|float|double")
 # A title must not be able to move the cursor or recolour the terminal.
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 @contextmanager
@@ -42,43 +41,29 @@ def latest_results(out: Path | None) -> Iterator[DuckDBPyConnection]:
         ) from None
 
 
-def is_float(relation: DuckDBPyRelation) -> list[bool]:
-    return [kind.id in _FLOATS for kind in relation.types]
-
-
-def is_number(relation: DuckDBPyRelation) -> list[bool]:
-    return [bool(_NUMBER.fullmatch(kind.id)) for kind in relation.types]
-
-
-def as_text(relation: DuckDBPyRelation) -> DuckDBPyRelation:
-    """Let DuckDB spell each value. Columns go by position, because names may repeat."""
-    positions = range(1, len(relation.columns) + 1)
-    return relation.select(", ".join(f"#{position}::varchar" for position in positions))
+def column_names(result: DuckDBPyConnection) -> list[str]:
+    return [name for name, *_ in result.description or []]
 
 
 def print_line(text: str, style: str = "") -> None:
     _console().print(_plain(text), style=style, soft_wrap=True)
 
 
-def print_table(relation: DuckDBPyRelation) -> None:
-    """Print the first rows for a person to read, with floats shortened."""
+def print_table(names: list[str], rows: list[tuple[Any, ...]]) -> None:
+    """Print rows for a person to read, with floats shortened."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name, right in zip(relation.columns, is_number(relation), strict=True):
-        table.add_column(_plain(name), justify="right" if right else "left", overflow="fold")
-    floats = is_float(relation)
-    rows = as_text(relation).fetchmany(MAX_TABLE_ROWS + 1)
-    for row in rows[:MAX_TABLE_ROWS]:
-        table.add_row(*map(_cell, row, floats))
+    for position, name in enumerate(names):
+        is_number = any(isinstance(row[position], Number) for row in rows)
+        table.add_column(_plain(name), justify="right" if is_number else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(_cell, row))
     _console().print(table)
-    if len(rows) > MAX_TABLE_ROWS:
-        print_line(f"These are the first {MAX_TABLE_ROWS} rows. --format csv prints them all.")
 
 
-def _cell(value: str | None, shorten: bool) -> Text:
-    if value and shorten:
-        number = float(value)
-        value = f"{number:.0f}" if abs(number) >= 1000 else f"{number:.4g}"
-    return _plain(value or "")
+def _cell(value: object) -> Text:
+    if isinstance(value, float):
+        value = f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return _plain("" if value is None else str(value))
 
 
 def _plain(text: str) -> Text:

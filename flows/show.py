@@ -5,7 +5,7 @@ from typing import Literal
 
 from duckdb import DuckDBPyConnection
 
-from firstlight.flows.reading import latest_results, print_line, print_table
+from firstlight.flows.reading import column_names, latest_results, print_line, print_table
 from firstlight.sql import literal, read_sql
 from firstlight.tasks.errors import InputError
 
@@ -30,19 +30,18 @@ def show(kind: Subject, id: str, /, *, out: Path | None = None) -> None:
     wanted = literal(id.strip())
     with latest_results(out) as connection:
         heading, *tables = connection.extract_statements(read_sql(f"show/{kind}", id=wanted))
-        found = connection.sql(heading).fetchone()
+        found = connection.execute(heading).fetchone()
         if found is None:
             raise InputError(
                 f"The latest results have no {kind} {id!r}. {_hint(connection, kind, wanted)}"
             )
         print_line(found[0], "bold")
         for title, statement in zip(_SECTIONS[kind], tables, strict=True):
-            connection.execute(f"create or replace temp table section as {statement.query}")
-            section = connection.table("section")
+            rows = connection.execute(statement).fetchall()
             print()
-            print_line(title if len(section) else f"{title}: none", "bold")
-            if len(section):
-                print_table(section)
+            print_line(title if rows else f"{title}: none", "bold")
+            if rows:
+                print_table(column_names(connection), rows)
 
 
 def _hint(connection: DuckDBPyConnection, kind: Subject, wanted: str) -> str:

@@ -60,9 +60,9 @@ def compile_rules(
     pairs = pa.schema({"user_id": pa.string(), "item_id": pa.string()}).empty_table()
     notes = []
     if settings.never_show:
-        from firstlight.tasks.ingest.pairs import read_pairs
+        from firstlight.tasks.ranking.never_show import read_never_show
 
-        pairs = read_pairs(settings.never_show, out)
+        pairs = read_never_show(settings.never_show, out)
         user_ids = pq.ParquetFile(split / "users.parquet").read()["user_id"]
         banned = rules.listed_pairs(pairs, user_ids, catalogue.items["item_id"].take(candidates))
         blocked += banned
