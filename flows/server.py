@@ -14,7 +14,7 @@ from typing import IO
 from firstlight.flows.prefect_defaults import configured_api_url, prefer
 from firstlight.tasks.errors import FirstlightError
 from firstlight.tasks.ingest.addresses import without_password
-from firstlight.tasks.libraries import load_libraries
+from firstlight.tasks.libraries import load_ahead
 
 _LOOPBACK = "127.0.0.1"
 _START_SECONDS = 300
@@ -100,7 +100,7 @@ def server_for_one_run() -> Iterator[None]:
             return
         # Nobody reads a temporary server's logs, and sending them delays the exit.
         use_server(server, PREFECT_LOGGING_TO_API_ENABLED="false")
-        load_libraries()
+        load_ahead()
         server.wait_until_ready()
         try:
             yield

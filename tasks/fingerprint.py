@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache, lru_cache
@@ -29,6 +30,7 @@ _LIBRARIES = (
     "jinja2",
 )
 _CODE_SUFFIXES = {".py", ".sql", ".jinja", ".css", ".js"}
+_CLOCK_TICK_NS = 20_000_000
 
 
 def fingerprint(value: object) -> str:
@@ -58,8 +60,12 @@ def file_digests(folder: Path) -> dict[str, str]:
 
 
 def file_digest(path: Path) -> str:
+    """Hash a file, reading it only once for as long as it does not change."""
     status = path.stat()
-    return _read_digest(path, status.st_ino, status.st_size, status.st_ctime_ns)
+    # A second write within one tick of the file system's clock would leave the status as it is.
+    is_settled = time.time_ns() - status.st_ctime_ns > _CLOCK_TICK_NS
+    read = _read_digest if is_settled else _read_digest.__wrapped__
+    return read(path, status.st_ino, status.st_size, status.st_ctime_ns)
 
 
 @lru_cache(maxsize=4096)

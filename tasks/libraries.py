@@ -8,7 +8,6 @@ from firstlight.tasks.resources import single_threaded_libraries
 
 _SHARED_BY_STAGES = (
     "duckdb",
-    "numba",
     "pandas",
     "pyarrow.compute",
     "pyarrow.parquet",
@@ -25,6 +24,13 @@ def load_libraries() -> None:
     """
     with _loading:
         _load_once()
+
+
+def load_ahead() -> None:
+    """Use a wait to import the slow libraries that a run is likely to need."""
+    load_libraries()
+    for name in ("numba", "mlxtend.frequent_patterns"):
+        import_module(name)
 
 
 @cache
