@@ -12,6 +12,7 @@ from firstlight.tasks.export.settings import ExportSettings
 from firstlight.tasks.groups.settings import GroupSettings
 from firstlight.tasks.ingest.settings import HoldOutSettings, IngestSettings
 from firstlight.tasks.mining.settings import MiningSettings
+from firstlight.tasks.papers.second_settings import SecondPaperSettings
 from firstlight.tasks.papers.settings import PaperSettings
 from firstlight.tasks.partition.settings import PartitionSettings
 from firstlight.tasks.publish.settings import DEFAULT_OUT, SAMPLE_OUT, PublishSettings
@@ -103,7 +104,7 @@ class BacktestSettings(Settings, EvaluationSettings, HoldOutSettings, frozen=Tru
     """The settings of a run, and how to backtest it."""
 
 
-class ReproduceSettings(Settings, PaperSettings, HoldOutSettings, frozen=True):
+class ReproduceSettings(Settings, PaperSettings, SecondPaperSettings, frozen=True):
     """The settings of a run, and how to repeat the papers' experiments."""
 
 

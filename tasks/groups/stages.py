@@ -1,10 +1,10 @@
 """The group stages."""
 
-import json
 from pathlib import Path
 
 from firstlight.tasks.groups.settings import GroupSettings
 from firstlight.tasks.stage import stage
+from firstlight.tasks.summary import write_summary
 
 
 @stage
@@ -63,5 +63,4 @@ def place_items(out: Path, groups: Path, history: Path, features: Path, catalogu
     store.save(placement, out / "placement")
     pq.write_table(item_groups_table(placement, fitted, items), out / "item_groups.parquet")
     pq.write_table(table, out / "groups.parquet")
-    summary = {"counts": {"groups": len(table)}, "notes": []}
-    (out / "summary.json").write_text(json.dumps(summary), encoding="utf-8")
+    write_summary(out, {"groups": len(table)})

@@ -1,10 +1,10 @@
 """The mining stage."""
 
-import json
 from pathlib import Path
 
 from firstlight.tasks.mining.settings import MiningSettings
 from firstlight.tasks.stage import stage
+from firstlight.tasks.summary import write_summary
 
 
 @stage
@@ -33,17 +33,12 @@ def mine_rules(out: Path, history: Path, settings: MiningSettings) -> None:
             f"More items reach --min-support than the {settings.mined_items:,} that were mined. "
             "Raise --mined-items to take them in."
         )
-    summary = {
-        "counts": {
-            "baskets": baskets.n_baskets,
-            "itemsets": len(rules.supports),
-            "rules": len(table),
-            "hyperedges": len(hypergraph.weights),
-            "mined_items": len(hypergraph.mined_rows()),
-        },
-        "notes": notes,
-        "min_support_by_size": {
-            each.columns.shape[1]: each.min_count / baskets.n_baskets for each in frequent
-        },
+    counts = {
+        "baskets": baskets.n_baskets,
+        "itemsets": len(rules.supports),
+        "rules": len(table),
+        "hyperedges": len(hypergraph.weights),
+        "mined_items": len(hypergraph.mined_rows()),
     }
-    (out / "summary.json").write_text(json.dumps(summary), encoding="utf-8")
+    supports = {each.columns.shape[1]: each.min_count / baskets.n_baskets for each in frequent}
+    write_summary(out, counts, notes, min_support_by_size=supports)
