@@ -39,7 +39,7 @@ end;
 create macro digits_of(cell) as
 regexp_replace(
     regexp_extract(
-        replace(cell, '−', '-'),
+        translate(cell, '−０１２３４５６７８９．', '-0123456789.'),
         '^\s*[-+]?\p{Sc}?\s*([-+]?[.,]?\d(?:[\d.,''\p{Zs}]*\d)?(?:[eE][-+]?\d+)?)'
         || '(?:\p{Zs}*(?:\p{Sc}|%)|\p{Zs}+\pL{1,7}\.?|(?:[kcm]?[gml]|oz|lbs?|min))?\s*$',
         1
@@ -48,19 +48,22 @@ regexp_replace(
 );
 
 create macro unit_of(cell) as
-lower(regexp_replace(cell, '\d[eE][-+]?\d+|[-+−\d.,''\s\p{Zs}]', '', 'g'));
+lower(regexp_replace(cell, '\d[eE][-+]?\d+|[-+−\p{Nd}.．,''\s\p{Zs}]', '', 'g'));
 
 create macro sign_of(cell) as
 if(regexp_matches(cell, '^\s*[-−]'), -1, 1);
 
+create macro plain_number(cell) as
+case when not contains(cell, '_') then finite(try_cast(cell as double)) end;
+
 create macro point_number(cell) as
-finite(coalesce(
-    case when not contains(cell, '_') then try_cast(cell as double) end,
+coalesce(
+    plain_number(cell),
     case
         when regexp_full_match(digits_of(cell), '[-+]?(\d*|\d{1,3}(,\d\d)*(,\d{3})+)(\.\d+)?')
             then sign_of(cell) * try_cast(replace(digits_of(cell), ',', '') as double)
     end
-));
+);
 
 create macro comma_number(cell) as
 point_number(translate(cell, ',.', '.,'));
@@ -80,7 +83,10 @@ end / 1000;
 -- Two digits in the year's place are tried first, because %Y would take 24 for the year 24.
 create macro with_clocks(day_formats) as
 flatten([
-    [day || clock for clock in ['', ' %H:%M', ' %H:%M:%S', ' %H:%M:%S.%f', ' %I:%M %p', ' %I:%M:%S %p']]
+    [
+        day || clock
+        for clock in ['', ' %H:%M', ' %H:%M:%S', ' %H:%M:%S.%f', ' %I:%M %p', ' %I:%M:%S %p']
+    ]
     for day in day_formats
 ]);
 
@@ -91,12 +97,20 @@ regexp_replace(
 
 create macro written_time(cell, is_day_first) as
 epoch(coalesce(
+    -- Most such dates become ISO when their pieces swap places, which is far cheaper than formats.
+    case when regexp_matches(cell, '^\d\d?[-/.]\d\d?[-/.]\d{4}( [\d:]+)?$') then try_cast(
+        case
+            when is_day_first then regexp_replace(cell, '^(\d+).(\d+).(\d+)', '\3-\2-\1')
+            else regexp_replace(cell, '^(\d+).(\d+).(\d+)', '\3-\1-\2')
+        end as timestamp
+    ) end,
     case
         when not regexp_matches(cell, '^\s*\d\d?[-/.]\d\d?[-/.]\d\d') then null
         when is_day_first then try_strptime(spaced_date(cell), with_clocks(['%d %m %y', '%d %m %Y']))
         else try_strptime(spaced_date(cell), with_clocks(['%m %d %y', '%m %d %Y']))
     end,
     case
+        when regexp_full_match(cell, '(1[5-9]|20)\d\d') then try_strptime(cell, '%Y')
         when regexp_matches(cell, '^\s*\d{4}[-/.]\d')
             then coalesce(
                 try_strptime(spaced_date(cell), with_clocks(['%Y %m %d'])),

@@ -1,7 +1,8 @@
--- How a cell becomes a list or a vector.
+-- How a cell becomes a list, prose or a vector.
 
 create macro is_bracketed(cell) as
-(starts_with(cell, '[') and ends_with(cell, ']')) or (starts_with(cell, '{') and ends_with(cell, '}') and not contains(cell, ':'));
+(starts_with(cell, '[') and ends_with(cell, ']'))
+or (starts_with(cell, '{') and ends_with(cell, '}') and not contains(cell, ':'));
 
 create macro unquoted(piece) as
 case when piece[1] in ('"', '''') then regexp_replace(piece[2:-2], '\\(.)', '\1', 'g') else piece end;
@@ -24,10 +25,16 @@ case
 end;
 
 create macro split_cell(cell, separator) as
-case when is_bracketed(cell) then bracketed_values(cell) else regexp_split_to_array(cell, separator) end;
+case
+    when is_bracketed(cell) then bracketed_values(cell)
+    else regexp_split_to_array(cell, separator)
+end;
 
-create macro tidy_list(pieces) as
-nullif(list_sort(list_distinct([trimmed(piece) for piece in pieces if not is_missing(piece)])), []);
+create macro prose(cell, year_pattern) as
+case
+    when ends_with(cell, ')') and not is_missing(cell) then regexp_replace(cell, year_pattern, '')
+    when strlen(cell) > 20 or not is_missing(cell) then cell
+end;
 
 create macro split_vector(cell) as
 try_cast(regexp_split_to_array(trim(cell, '[]{}() '), '\s*[,;|]\s*|\s+') as float[]);

@@ -22,5 +22,7 @@ select
     max(try_cast(pieces.second as integer)) > 12 as shows_month_first,
     min(cell) filter (
         try_cast(pieces.first as integer) <> try_cast(pieces.second as integer)
-    ) as ambiguous
+    ) as ambiguous,
+    (select count({cell}) from {relation}) - count(number)
+    - count(*) filter (case when number is null then is_missing(cell) end) as other_count
 from day_and_month;

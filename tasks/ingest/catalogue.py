@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from firstlight.sql import read_sql
 from firstlight.tasks.errors import InputError
 from firstlight.tasks.ingest import roles
+from firstlight.tasks.ingest.derived import with_vectors_joined
 from firstlight.tasks.ingest.limits import MAX_CELL_BYTES, MAX_ID_BYTES
 from firstlight.tasks.ingest.parts import Reject
 from firstlight.tasks.ingest.records import Items
@@ -67,7 +68,7 @@ class CatalogueReader:
             raise InputError(f"{label} has no rows that can be used. Export it again.")
         _check_cell_lengths(cells, label)
         self.summary.count("catalogue_rows", cells.num_rows)
-        return Items(cells, label, separator)
+        return Items(with_vectors_joined(cells), label, separator)
 
     def _read_items(self, table: Table) -> list[str]:
         label = table.source.label
@@ -160,10 +161,10 @@ class CatalogueReader:
     def _stage(self, table: Table, name: str, id_column: str, columns: list[str]) -> str:
         """Create the view `usable`, of `item_id`, `c0`, `c1`... Return those names as SQL."""
         aliases = {f"c{position}": column for position, column in enumerate(columns)}
-        types = table.stage(f"raw_{name}", {"id": id_column, **aliases})
-        item_id = Column(self.db, f"raw_{name}", "id", types["id"], table.source.label).text
-        cells = [f"trimmed({item_id}) as item_id"] + [
-            f"{_plain(alias, types[alias])} as {alias}" for alias in aliases
+        staged = table.stage(f"raw_{name}", {"id": id_column, **aliases})
+        table.require_rows()
+        cells = [f"trimmed({staged['id'].text}) as item_id"] + [
+            f"{_plain(alias, staged[alias].sql_type)} as {alias}" for alias in aliases
         ]
         self.db.execute(f"create table {name} as select {', '.join(cells)} from raw_{name}")
         names = ", ".join(["item_id", *aliases])

@@ -7,10 +7,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from firstlight.sql import literal
+from firstlight.sql import literal, read_sql
 from firstlight.tasks.errors import InputError
 from firstlight.tasks.ingest import roles
-from firstlight.tasks.ingest.kinds import TITLE, Verdict, infer_kind, is_named, list_verdict
+from firstlight.tasks.ingest.derived import YEAR_IN_TITLE, with_year_from_title
+from firstlight.tasks.ingest.kinds import (
+    TITLE,
+    Verdict,
+    holds_codes,
+    infer_kind,
+    is_named,
+    list_verdict,
+)
+from firstlight.tasks.ingest.labels import tidy_labels
 from firstlight.tasks.ingest.limits import MAX_DISTINCT_VALUES
 from firstlight.tasks.ingest.records import Attributes, Items, Kind
 from firstlight.tasks.ingest.settings import SeparationSettings
@@ -18,7 +27,6 @@ from firstlight.tasks.ingest.spellings import Column, as_numbers, as_times
 
 SECONDS_A_DAY = 86_400
 
-_YEAR_IN_TITLE = r"\s*\((?P<year>(?:1[5-9]|20)\d\d)(?:[-\x{2013}]\d{0,4})?\)$"
 _NEW_ITEMS_TO_TELL = 10
 
 
@@ -85,7 +93,7 @@ def type_columns(
     db: duckdb.DuckDBPyConnection, items: Items, is_known: np.ndarray, settings: SeparationSettings
 ) -> TypedColumns:
     """Kinds come from known items alone, so that adding new items changes none."""
-    items = _with_year_from_title(items, is_known)
+    items = replace(items, cells=with_year_from_title(items.cells, is_known))
     ids, names = items.cells["item_id"], items.cells.column_names[1:]
     chosen = {
         roles.named_column(name, names, "--kinds", items.label): kind
@@ -104,7 +112,17 @@ def type_columns(
             verdict = infer_kind(name, known, settings)
         else:
             verdict = list_verdict(known) if choice == "list" else Verdict(choice)
-        _convert(typed, name, column, verdict, settings)
+        if verdict.kind is None:
+            typed.for_sql[name], typed.left_out[name] = items.cells[name], verdict.reason
+            continue
+        typed.kinds[name] = verdict.kind
+        if verdict.reason:
+            typed.notes.append(f"{column.place} is read as a {verdict.kind}: {verdict.reason}.")
+        values = f"(select cell, {_reading(column, verdict, settings)} as value from cells)"
+        if verdict.kind in ("category", "list"):
+            _add_labels(typed, name, column, values, is_known)
+        else:
+            _add_values(typed, name, column, values)
         if choice == "ignore" or (used and name not in used):
             typed.leave_out(name, "the settings say so")
         elif choice:
@@ -125,45 +143,45 @@ def find_leaking(typed: TypedColumns, is_known: np.ndarray, is_new: np.ndarray) 
     return leaking
 
 
-def _convert(
-    typed: TypedColumns, name: str, column: Column, verdict: Verdict, settings: SeparationSettings
+def _add_labels(
+    typed: TypedColumns, name: str, column: Column, values: str, is_known: np.ndarray
 ) -> None:
-    kind = verdict.kind
-    if kind is None:
-        typed.for_sql[name] = column.db.sql("select cell from cells").to_arrow_table()[0]
-        typed.left_out[name] = verdict.reason
-        return
-    is_text = column.sql_type == "VARCHAR"
-    for_sql = {
-        "category": "cell",
-        "text": "cell",
-        "date": "make_timestamp((value * 86400e6)::bigint)",
-    }.get(kind, "value" if is_text or kind != "number" else "cell")
-    is_filled = "len(cell) > 0" if column.is_list else f"not is_missing({column.text})"
-    is_lost = "false" if kind in ("category", "text", "list") else is_filled
-    found = column.db.sql(
-        f"select value, {for_sql} as for_sql, "
-        f"case when value is null then case when {is_lost} then left(cell::varchar, 60) end end as lost "
-        f"from (select cell, {_reading(column, verdict, settings)} as value from cells)"
-    ).to_arrow_table()
-    values = found["value"]
-    typed.kinds[name], typed.for_models[name] = kind, values
-    typed.for_sql[name] = _whole_if_possible(found["for_sql"]) if is_text else found["for_sql"]
+    found = column.db.sql(f"from {values}").to_arrow_table()
+    lists, n_labels = tidy_labels(column.db, found["value"], is_known, are_codes=holds_codes(name))
+    if n_labels > MAX_DISTINCT_VALUES:
+        raise InputError(
+            f"{column.place} has {n_labels:,} distinct values, over the limit of "
+            f"{MAX_DISTINCT_VALUES:,}. Export the catalogue without it."
+        )
+    if typed.kinds[name] == "list":
+        typed.for_models[name] = typed.for_sql[name] = pa.chunked_array([lists])
+    else:
+        typed.for_models[name] = pa.chunked_array([pc.list_element(lists, 0)])
+        typed.for_sql[name] = found["cell"]
 
-    if len(lost := pc.indices_nonzero(pc.is_valid(found["lost"]))):
-        row = lost[0].as_py()
+
+def _add_values(typed: TypedColumns, name: str, column: Column, values: str) -> None:
+    kind, is_text = typed.kinds[name], column.sql_type == "VARCHAR"
+    for_sql = "cell" if kind == "text" or (kind == "number" and not is_text) else "value"
+    if kind == "date":
+        for_sql = f"epoch_ms(round(value * {SECONDS_A_DAY})::bigint * 1000)"
+    is_filled = "len(cell) > 0" if column.is_list else f"not is_missing({column.text})"
+    query = read_sql("ingest/typed_cells", values=values, for_sql=for_sql, is_filled=is_filled)
+    found = column.db.sql(query).to_arrow_table()
+    typed.for_models[name] = found["value"]
+    typed.for_sql[name] = _whole_if_possible(found["for_sql"]) if is_text else found["for_sql"]
+    if len(unread := pc.indices_nonzero(pc.is_valid(found["unread"]))):
+        row = unread[0].as_py()
         typed.notes.append(
-            f"{column.place}: {len(lost):,} cells are not a {kind} like the others and count as "
-            f"missing, such as {found['lost'][row].as_py()!r} of item "
+            f"{column.place}: {len(unread):,} cells are not a {kind} like the others and count as "
+            f"missing, such as {found['unread'][row].as_py()!r} of item "
             f"{typed.for_sql['item_id'][row].as_py()!r}. Fix them, or choose another kind with "
             f"--kinds.{roles.words(name)}."
         )
-    if kind in ("category", "list"):
-        _check_distinct(pc.list_flatten(values) if kind == "list" else values, name, column.place)
 
 
 def _reading(column: Column, verdict: Verdict, settings: SeparationSettings) -> str:
-    """Return SQL for the column's values, as `Attributes` has them."""
+    """Return SQL for the column's values, as `Attributes` has them. A category is a list of one."""
     match verdict.kind:
         case "number":
             return as_numbers(column, settings).certain()
@@ -172,9 +190,9 @@ def _reading(column: Column, verdict: Verdict, settings: SeparationSettings) -> 
         case "flag":
             return f"as_flag({column.text})"
         case "list" if column.is_list:
-            return "tidy_list(cell::varchar[])"
+            return "cell::varchar[]"
         case "list":
-            return f"tidy_list(split_cell({column.text}, {literal(verdict.separator)}))"
+            return f"split_cell({column.text}, {literal(verdict.separator)})"
         case "vector":
             numbers = (
                 "try_cast(cell as float[])" if column.is_list else f"split_vector({column.text})"
@@ -187,8 +205,8 @@ def _reading(column: Column, verdict: Verdict, settings: SeparationSettings) -> 
         case "text" if column.is_list:
             return "nullif(array_to_string(cell, ' '), '')"
         case "text":
-            return f"nullif(regexp_replace({column.text}, {literal(_YEAR_IN_TITLE)}, ''), '')"
-    return f"case when not is_missing({column.text}) then {column.text} end"
+            return f"prose({column.text}, {literal(YEAR_IN_TITLE)})"
+    return f"[{column.text}]"
 
 
 def _whole_if_possible(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -197,29 +215,3 @@ def _whole_if_possible(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         and pc.all(pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 2**53))).as_py()
     )
     return cells.cast(pa.int64()) if is_whole else cells
-
-
-def _check_distinct(values: pa.ChunkedArray, name: str, place: str) -> None:
-    if (
-        len(values) > MAX_DISTINCT_VALUES
-        and pc.count_distinct(values).as_py() > MAX_DISTINCT_VALUES
-    ):
-        raise InputError(
-            f"{place} is over the limit of {MAX_DISTINCT_VALUES:,} distinct values. "
-            f"Leave it out with --kinds.{roles.words(name)} ignore."
-        )
-
-
-def _with_year_from_title(items: Items, is_known: np.ndarray) -> Items:
-    """Make a column of the year in titles such as "Heat (1995)", unless there is one."""
-    names = items.cells.column_names
-    if any(is_named(name, "(.*_)?year(_.*)?") for name in names):
-        return items
-    for name in names:
-        if is_named(name, TITLE) and pa.types.is_string(items.cells[name].type):
-            years = pc.struct_field(pc.extract_regex(items.cells[name], _YEAR_IN_TITLE), "year")
-            if pc.is_valid(years).to_numpy()[is_known].mean() >= 0.5:
-                return replace(
-                    items, cells=items.cells.append_column("year", years.cast(pa.int64()))
-                )
-    return items

@@ -171,6 +171,10 @@ def _header(
     if position not in named and any(re.fullmatch(r"[-+.,\d]+", cell) for cell in rows[position]):
         raise InputError(
             f"{name} seems to have no header: it starts with {listed(rows[position], 6)}. "
-            f"Name its columns with --{source.flag}-header, joined by commas."
+            + (
+                f"Name its columns with --{source.flag}-header, joined by commas."
+                if source.flag
+                else "Add one."
+            )
         )
     return position + 1, rows[position]

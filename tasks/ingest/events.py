@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from firstlight.sql import read_sql
 from firstlight.tasks.errors import InputError
@@ -14,7 +15,7 @@ from firstlight.tasks.ingest.limits import MAX_EVENTS, MAX_ID_BYTES
 from firstlight.tasks.ingest.ordering import Events, keep_events, sort_events
 from firstlight.tasks.ingest.records import Log
 from firstlight.tasks.ingest.settings import LogSettings
-from firstlight.tasks.ingest.spellings import Column, as_numbers, as_times
+from firstlight.tasks.ingest.spellings import as_numbers, as_times
 from firstlight.tasks.ingest.summaries import Summary
 from firstlight.tasks.ingest.tables import Table
 from firstlight.tasks.ingest.weights import weigh_events
@@ -23,6 +24,7 @@ from firstlight.tasks.resources import in_parallel
 _ROLES = (roles.USER, roles.ITEM, roles.RATING, roles.COUNT, roles.TIME, roles.EVENT)
 _SCALE_TOPS = (1, 2, 5, 10, 100)
 _NO_TIME = np.iinfo(np.int64).min
+_NULL_WORDS = ["NULL", "null", "None", "NA", "N/A", "NaN", "nan", r"\N"]
 _BATCH_ROWS = 2**17
 _BATCHES_IN_A_CHUNK = 16
 
@@ -41,6 +43,8 @@ def read_log(table: Table, settings: LogSettings, summary: Summary) -> Log:
     summary.notes.append(
         f"{label}: " + ", ".join(f"the {role} is {name!r}" for role, name in columns.items()) + "."
     )
+    if unused := [name for name in table.columns if name not in columns.values()]:
+        summary.notes.append(f"{label}: not used: {roles.listed(unused, 8)}.")
     _stage_events(table, columns, settings)
 
     coders = {role: Coder() for role in ("user", "item", "event") if role in columns}
@@ -64,6 +68,9 @@ def read_log(table: Table, settings: LogSettings, summary: Summary) -> Log:
         _weigh(chunks, coders["event"], settings, f"{label}, column {columns['event']!r}", summary)
     if not _size(chunks):
         raise InputError(f"{label} has no rows that can be used. Export it again.")
+
+    for word in users["id"].filter(pc.is_in(users["id"], pa.array(_NULL_WORDS))).to_pylist():
+        summary.notes.append(f"{label}: the user id {word!r} is read as one user. Is it a gap?")
 
     events = sort_events(chunks, users.num_rows)
     ratings = _ratings(events, summary)
@@ -100,7 +107,8 @@ def _find_roles(table: Table, settings: LogSettings) -> dict[str, str]:
 
 
 def _stage_events(table: Table, columns: dict[str, str], settings: LogSettings) -> None:
-    types = table.stage("raw", {f"raw_{role}": column for role, column in columns.items()})
+    staged = table.stage("raw", {f"raw_{role}": column for role, column in columns.items()})
+    table.require_rows()
     if table.n_rows > MAX_EVENTS:
         raise InputError(
             f"{table.source.label} has {table.n_rows:,} rows, over the limit of {MAX_EVENTS:,}. "
@@ -109,10 +117,8 @@ def _stage_events(table: Table, columns: dict[str, str], settings: LogSettings) 
     absent = "".join(f", null as raw_{role.name}" for role in _ROLES if role.name not in columns)
     table.db.execute(f"create view staged as select *{absent} from raw")
     readings = {role.name: "null::double" for role in _ROLES}
-    for role, name in columns.items():
-        place = f"{table.source.label}, column {name!r}"
-        cell = f"raw_{role}"
-        column = Column(table.db, "raw", cell, types[cell], place, table.parts[0].separator)
+    for role in columns:
+        column = staged[f"raw_{role}"]
         if role == "time":
             readings[role] = as_times(column, settings).certain()
         elif role in ("rating", "count"):
@@ -135,11 +141,14 @@ def _coded_chunks(
     }
     selected = ", ".join(f'{fields[role]} as "{role}"' for role in columns)
     is_bad = "coalesce(has_bad_rating, has_bad_count, has_bad_time) is not null as is_bad"
+    # The events are sorted afterwards, and DuckDB reads on while a chunk is being coded.
+    table.db.execute("set preserve_insertion_order = false; set streaming_buffer_size = '64MB'")
     batches = table.db.sql(f"select {selected}, {is_bad} from stg_events").to_arrow_reader(
         _BATCH_ROWS
     )
     while group := list(islice(batches, _BATCHES_IN_A_CHUNK)):
         yield _coded(pa.Table.from_batches(group), coders)
+    table.db.execute("reset preserve_insertion_order")
 
 
 def _coded(rows: pa.Table, coders: dict[str, Coder]) -> Events:

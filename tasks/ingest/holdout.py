@@ -43,8 +43,9 @@ def hide_items(
         is_hidden = _at_random(is_known, settings, fold)
         is_past, is_seen = ~is_hidden[log.item_codes], np.ones(len(log.item_codes), bool)
     if not is_hidden.any() or not is_past.any():
+        lack = "learn from" if is_hidden.any() else "hide"
         raise InputError(
-            f"Fold {fold + 1} of the backtest has no items to {'learn from' if is_hidden.any() else 'hide'}. "
+            f"Fold {fold + 1} of the backtest has no items to {lack}. "
             "Change --hidden-share, use fewer folds, or hide with --hide-by random."
         )
 

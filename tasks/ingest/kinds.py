@@ -47,7 +47,7 @@ _ROW_NUMBER = r"unnamed_\d+|index_level_\d+"
 
 @dataclass(frozen=True)
 class Verdict:
-    """A column's kind, or the reason why it has none.
+    """A column's kind, or None, and any reason that the user should hear.
 
     Attributes:
         separator: A pattern for what separates a list's values in a cell of text.
@@ -88,6 +88,10 @@ def is_named(name: str, *patterns: str) -> bool:
     return any(re.fullmatch(pattern, words(name)) for pattern in patterns)
 
 
+def holds_codes(name: str) -> bool:
+    return _is_code(name) or is_named(name, r"(.*_)?(ids|codes)")
+
+
 def infer_kind(name: str, known: Column, settings: SpellingSettings) -> Verdict:
     if is_named(name, _ROW_NUMBER):
         return Verdict(None, "it has no name")
@@ -105,7 +109,7 @@ def infer_kind(name: str, known: Column, settings: SpellingSettings) -> Verdict:
         return _EMPTY
     if known.is_temporal:
         return Verdict("date")
-    if is_named(name, _CODE, _JOINED_CODE, _NUMBERED):
+    if _is_code(name):
         return _UNIQUE if _is_unique(n_distinct, n_filled) else Verdict("category")
     if are_flags or known.sql_type == "BOOLEAN":
         return Verdict("flag")
@@ -148,7 +152,7 @@ def _kind_of_text(
     if is_named(name, TITLE):
         return Verdict("text")
     is_list_name = is_named(name, _LIST)
-    is_code_name = is_named(name, _CODE, _JOINED_CODE, _NUMBERED)
+    is_code_name = _is_code(name)
     if profile.vector_share >= _NEARLY_ALL and not is_list_name:
         (n_parts,) = known.aggregate(f"median(len(split_vector({known.cell})))")
         if (n_parts or 0) > 2 or profile.bracket_share:
@@ -158,7 +162,7 @@ def _kind_of_text(
     if not (is_code_name or is_list_name) and (
         scalar := _scalar_kind(name, known, profile, settings)
     ):
-        return Verdict(scalar)
+        return scalar
     if is_list_name:
         is_separated = any(share for _, share in _separators(profile))
         is_loose_words = profile.mean_words >= 3 and profile.distinct_share > 0.5
@@ -181,22 +185,28 @@ def _kind_of_text(
 
 def _scalar_kind(
     name: str, known: Column, profile: Profile, settings: SpellingSettings
-) -> Kind | None:
+) -> Verdict | None:
+    """Read flags, numbers and dates. One stray cell, or a tenth, does not change the kind."""
+    n_needed = (
+        profile.n_filled - max(profile.n_filled * (1 - _NEARLY_ALL), profile.n_filled > 2) - 1e-6
+    )
     if profile.flag_share > 1 - 1e-9:
-        return "flag"
-    if profile.digit_share < _NEARLY_ALL - 1e-9 or profile.mean_words > 6:
+        return Verdict("flag")
+    if profile.digit_share <= 0.5 or profile.mean_words > 6:
         return None
-
-    def reads(sql: str) -> bool:
-        return bool(known.aggregate(f"count({sql})")[0] >= _NEARLY_ALL * profile.n_filled)
-
     numbers = as_numbers(known, settings)
-    is_number = numbers.is_plausible and reads(numbers.sql)
+    (n_numbers,) = known.aggregate(f"count({numbers.sql})")
+    is_number = numbers.is_plausible and n_numbers >= n_needed
     if not is_number or is_named(name, _DATE):
         times = as_times(known, settings)
-        if (times.is_plausible or not is_number) and (times.doubt or reads(times.sql)):
-            return "date"
-    return "number" if is_number else None
+        (n_times,) = known.aggregate(f"count({times.sql})")
+        if times.is_plausible and (times.doubt or n_times >= n_needed):
+            return Verdict("date")
+    if is_number:
+        return Verdict("number")
+    if n_numbers > profile.n_filled / 2 and not _list_separator(name, known, profile):
+        return Verdict("category", "it mixes numbers with words, or several units")
+    return None
 
 
 def _separators(profile: Profile) -> list[tuple[str, float]]:
@@ -229,6 +239,10 @@ def _list_separator(name: str, known: Column, profile: Profile) -> str | None:
         if shared_share >= 0.5 and not is_inverted_name:
             return separator
     return None
+
+
+def _is_code(name: str) -> bool:
+    return is_named(name, _CODE, _JOINED_CODE, _NUMBERED)
 
 
 def _is_unique(n_distinct: int, n_filled: int) -> bool:

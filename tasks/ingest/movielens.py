@@ -44,7 +44,7 @@ def locate_movielens(name_or_folder: str, workspace: Path) -> Inputs:
         )
     raise InputError(
         f"{name_or_folder}: no MovieLens set is there. Give --movielens a folder that holds "
-        f"ratings.csv, ratings.dat or u.data with its films, or one of {', '.join(MOVIELENS_NAMES)}."
+        f"ratings.csv, ratings.dat or u.data, or one of {', '.join(MOVIELENS_NAMES)}."
     )
 
 
@@ -100,7 +100,7 @@ def _verify(url: str, archive: Path, checksum: Path) -> None:
 
 
 def _with_named_genres(folder: Path, path: Path) -> Path:
-    """Rewrite the 100k set's films, whose genres are 19 unnamed flags, as the later sets have them."""
+    """Rewrite the 100k set's films, whose genres are 19 flags, as the later sets have them."""
 
     def rows(name: str) -> list[list[str]]:
         lines = (folder / name).read_text(encoding="latin-1").split("\n")

@@ -96,7 +96,7 @@ def separate(log: Log, survey: Survey, settings: SeparationSettings) -> Split:
     )
 
 
-def summarise(log: Log, survey: Survey, split: Split) -> Summary:
+def summarise(log: Log, survey: Survey, split: Split, settings: SeparationSettings) -> Summary:
     novelty, columns, history = survey.novelty, survey.columns, split.history
     kinds = split.attributes.kinds
     summary = Summary(
@@ -115,6 +115,8 @@ def summarise(log: Log, survey: Survey, split: Split) -> Summary:
         summary.notes.append(
             f"A like is a rating of {scale.like_from:g} or more, of {scale.highest:g}."
         )
+    elif settings.like_from is not None:
+        summary.notes.append("The log has no ratings, so --like-from does not apply.")
 
     early = split.catalogue.early
     is_stray = novelty.catalogue_rows < 0

@@ -114,7 +114,7 @@ class SeparationSettings(SpellingSettings, frozen=True):
     )
 
 
-class HoldOutSettings(SeparationSettings, Seeded, frozen=True):
+class HoldOutSettings(Seeded, SeparationSettings, frozen=True):
     hide_by: Literal["auto", "time", "random"] = Field(
         "auto", description="How a backtest hides items. auto: by time, where the log allows it."
     )

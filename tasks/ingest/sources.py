@@ -3,7 +3,6 @@
 import glob
 import os
 from dataclasses import dataclass, replace
-from importlib.resources import files
 from pathlib import Path
 from typing import Literal
 
@@ -25,14 +24,14 @@ class Source:
     """One input table, in one or more parts.
 
     Attributes:
-        flag: The setting that named it, for messages.
+        flag: The setting that named it, for messages about its other settings, if it has any.
         label: What messages call the table.
         names: What messages call each file.
         formats: Each file's format.
         header: Column names for text that has none.
     """
 
-    flag: str
+    flag: str | None
     label: str
     files: tuple[Path, ...]
     names: tuple[str, ...]
@@ -51,7 +50,7 @@ class Inputs:
 
 def locate_inputs(settings: SourceSettings, workspace: Path) -> Inputs:
     """Find the files. Downloads, and snapshots of databases, go under `workspace`."""
-    folder = workspace / "inputs"
+    folder = workspace / "snapshots"
     attributes = tuple(
         _locate("attributes", location, settings, folder / f"attributes-{position}.parquet")
         for position, location in enumerate(settings.attributes)
@@ -61,13 +60,8 @@ def locate_inputs(settings: SourceSettings, workspace: Path) -> Inputs:
 
         if settings.interactions or settings.items:
             raise InputError("--movielens supplies both inputs. Drop --interactions and --items.")
-        return replace(locate_movielens(settings.movielens, folder), attributes=attributes)
-    if settings.interactions is None and settings.items is None and not attributes:
-        sample = Path(str(files("firstlight.data"))) / "sample"
-        return Inputs(
-            file_source("interactions", sample / "interactions.csv"),
-            file_source("items", sample / "items.csv"),
-        )
+        inputs = locate_movielens(settings.movielens, workspace / "downloads")
+        return replace(inputs, attributes=attributes)
     if not settings.interactions:
         raise InputError("The log of interactions is missing. Name it with --interactions.")
     if not settings.items and not attributes:
@@ -80,7 +74,7 @@ def locate_inputs(settings: SourceSettings, workspace: Path) -> Inputs:
 
 
 def file_source(
-    flag: str, path: Path, encoding: str = "utf-8", header: str | None = None
+    flag: str | None, path: Path, encoding: str = "utf-8", header: str | None = None
 ) -> Source:
     return Source(flag, path.name, (path,), (path.name,), (_format_of(path),), encoding, header)
 

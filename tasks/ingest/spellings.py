@@ -84,7 +84,9 @@ class Reading:
 def as_numbers(column: Column, settings: SpellingSettings) -> Reading:
     if column.is_numeric or column.sql_type == "BOOLEAN":
         return Reading(f"finite({column.cell}::double)")
-    points, commas, either_point, either_comma, n_units = column.evidence("number_spelling")
+    points, commas, either_point, either_comma, n_units, are_plain = column.evidence(
+        "number_spelling"
+    )
     mark = settings.decimal_mark or ("comma" if commas > points else "point")
     doubt = None
     if not (settings.decimal_mark or points or commas):
@@ -95,7 +97,8 @@ def as_numbers(column: Column, settings: SpellingSettings) -> Reading:
                 f"{column.place}: in {example!r} the mark could set off decimals or thousands. "
                 "Say which is the decimal mark with --decimal-mark point or --decimal-mark comma."
             )
-    return Reading(f"{mark}_number({column.text})", doubt, is_plausible=n_units <= 1)
+    macro = "plain" if are_plain and mark == "point" else mark
+    return Reading(f"{macro}_number({column.text})", doubt, is_plausible=n_units <= 1)
 
 
 def as_times(column: Column, settings: SpellingSettings) -> Reading:
@@ -108,7 +111,7 @@ def as_times(column: Column, settings: SpellingSettings) -> Reading:
         seconds, is_plausible = _from_number(number, *extent)
         return Reading(seconds, is_plausible=is_plausible)
 
-    lowest, highest, day_first, month_first, ambiguous = column.evidence("time_spelling")
+    lowest, highest, day_first, month_first, ambiguous, n_others = column.evidence("time_spelling")
     doubt = None
     if ambiguous and not settings.date_order and day_first == month_first:
         doubt = (
@@ -120,7 +123,11 @@ def as_times(column: Column, settings: SpellingSettings) -> Reading:
     is_plausible = True
     if highest is not None:
         seconds, is_plausible = _from_number(f"try_cast({column.text} as double)", lowest, highest)
-        readings.insert(0, seconds)
+        if not n_others:
+            return Reading(seconds, is_plausible=is_plausible)
+        # A bare year may stand among dates. Other small numbers are strays there.
+        readings = [seconds, *readings] if is_plausible else readings
+        is_plausible = True
     return Reading(f"coalesce({', '.join(readings)})", doubt, is_plausible)
 
 

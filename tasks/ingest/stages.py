@@ -82,7 +82,7 @@ def separate_items(out: Path, log: Path, items: Path, settings: SeparationSettin
     store.save(split, out)
     pq.write_table(events.users.select(["user_id"]), out / "users.parquet")
     pq.write_table(pa.table(survey.columns.for_sql).combine_chunks(), out / "catalogue.parquet")
-    summarise(events, survey, split).write(out)
+    summarise(events, survey, split, settings).write(out)
 
 
 @stage

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from firstlight.tasks.summary import write_summary
+
 
 @dataclass
 class Summary:
@@ -19,8 +21,7 @@ class Summary:
             self.notes.append(f"{count:,} {note}")
 
     def write(self, folder: Path) -> None:
-        summary = {"counts": self.counts, "notes": self.notes, **self.details}
-        (folder / "summary.json").write_text(json.dumps(summary, indent=1), encoding="utf-8")
+        write_summary(folder, self.counts, self.notes, **self.details)
 
 
 def read_summary(folder: Path) -> dict[str, Any]:

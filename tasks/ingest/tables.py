@@ -15,6 +15,7 @@ from firstlight.tasks.errors import InputError
 from firstlight.tasks.ingest.delimited import IsHeader, open_delimited
 from firstlight.tasks.ingest.limits import MAX_COLUMNS
 from firstlight.tasks.ingest.parts import (
+    JsonLines,
     Part,
     Reject,
     copy_as_utf8,
@@ -22,9 +23,10 @@ from firstlight.tasks.ingest.parts import (
     open_json_lines,
     open_parquet,
 )
-from firstlight.tasks.ingest.roles import listed, same_named
+from firstlight.tasks.ingest.roles import same_named
 from firstlight.tasks.ingest.settings import FileSettings
 from firstlight.tasks.ingest.sources import Format, Source
+from firstlight.tasks.ingest.spellings import Column
 from firstlight.tasks.resources import database, memory_bytes
 
 _REJECTS = pa.schema(
@@ -46,7 +48,10 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        return list(self.parts[0].columns)
+        names = list(self.parts[0].columns)
+        for part in self.parts[1:]:
+            names += [name for name in part.columns if not same_named(name, names)]
+        return names
 
     @property
     def notes(self) -> list[str]:
@@ -58,8 +63,8 @@ class Table:
             )
         return notes
 
-    def stage(self, name: str, columns: Mapping[str, str]) -> dict[str, str]:
-        """Create the relation `name`, in the files' row order, and return its columns' types.
+    def stage(self, name: str, columns: Mapping[str, str]) -> dict[str, Column]:
+        """Create the relation `name`, in the files' row order, and return its columns.
 
         Args:
             columns: Maps each of its columns to one of the input's.
@@ -77,10 +82,23 @@ class Table:
         self.rejects = [reject for part in self.parts for reject in part.unparsed(self.db)]
         self.n_rows = sum(self.part_rows) + len(self.rejects)
         self._check_rejects(len(self.rejects))
-        if not sum(self.part_rows):
-            raise InputError(f"{self.source.label} has a header but no rows. Export it again.")
         staged = self.db.sql(f"from {name}")
-        return dict(zip(staged.columns, map(str, staged.types), strict=True))
+        label, separator = self.source.label, self.parts[0].separator
+        return {
+            alias: Column(
+                self.db,
+                name,
+                identifier(alias),
+                str(kind),
+                f"{label}, column {column!r}",
+                separator,
+            )
+            for (alias, column), kind in zip(columns.items(), staged.types, strict=True)
+        }
+
+    def require_rows(self) -> None:
+        if not self.n_rows:
+            raise InputError(f"{self.source.label} has a header but no rows. Export it again.")
 
     def reject(self, offenders: str) -> None:
         """Set rows aside, or stop. The SQL selects their `position`, `cause` and `text`."""
@@ -112,8 +130,10 @@ class Table:
         def cell(column: str) -> str:
             if found := same_named(column, list(part.columns)):
                 return part.columns[found[0]]
+            if isinstance(part, JsonLines):
+                return "null::varchar"
             raise InputError(
-                f"{part.name} has no column {column!r}, which {self.parts[0].name} has. "
+                f"{part.name} has no column {column!r}, which another part has. "
                 f"Give --{self.source.flag} a folder or glob whose files have the same columns."
             )
 
@@ -147,6 +167,8 @@ def reading_database(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     """Open DuckDB with the macros that read cells. Half of the memory is left for arrays."""
     with database(scratch) as db:
         db.execute(f"set memory_limit = '{memory_bytes() // 2}B'")
+        # It would lift the macros' costly fallbacks out of the branches that guard them.
+        db.execute("set disabled_optimizers = 'common_subexpressions'")
         db.execute(read_sql("ingest/cell_macros"))
         yield db
 
@@ -183,7 +205,11 @@ def open_table(
             if not filled:
                 raise InputError(f"{source.label} is empty. Export it again.")
             parts = [open_part(position, *file) for position, file in enumerate(filled)]
-            _check_columns(source, parts)
+            if (width := max(len(part.columns) for part in parts)) > MAX_COLUMNS:
+                raise InputError(
+                    f"{source.label} has {width:,} columns, over the limit of {MAX_COLUMNS:,}. "
+                    "Export fewer."
+                )
             yield Table(db, source, parts, settings.max_reject_share)
         except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
             raise InputError(
@@ -194,21 +220,6 @@ def open_table(
 def write_rejects(rejects: list[Reject], folder: Path) -> None:
     rows = [asdict(reject) for reject in rejects]
     pq.write_table(pa.Table.from_pylist(rows, _REJECTS), folder / "rejects.parquet")
-
-
-def _check_columns(source: Source, parts: list[Part]) -> None:
-    columns = list(parts[0].columns)
-    if len(columns) > MAX_COLUMNS:
-        raise InputError(
-            f"{source.label} has {len(columns):,} columns, over the limit of {MAX_COLUMNS:,}. "
-            "Export fewer."
-        )
-    for part in parts[1:]:
-        if extra := [column for column in part.columns if not same_named(column, columns)]:
-            raise InputError(
-                f"{part.name} has the columns {listed(extra)}, which {parts[0].name} lacks. "
-                f"Give --{source.flag} a folder or glob whose files have the same columns."
-            )
 
 
 def _union(scans: list[str]) -> str:

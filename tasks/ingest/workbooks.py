@@ -29,10 +29,10 @@ def copy_sheet(path: Path, name: str, source: Source, is_header: IsHeader, copy:
         ]
     if len(filled) != 1:
         raise InputError(
-            f"{name}: no single sheet holds the {source.flag}. Its sheets are {listed(names)}. "
+            f"{name}: no single sheet holds the table. Its sheets are {listed(names)}. "
             + (
                 "Save the one to read in a workbook of its own."
-                if source.flag == "attributes"
+                if source.flag in ("attributes", None)
                 else f"Choose one that has rows with --{source.flag}-table."
             )
         )
