@@ -1,6 +1,7 @@
 """Spread shards and folds over a Dask cluster whose workers share the output folder."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,6 +60,7 @@ def dask_map(
     Dask gives a lost worker's pieces to the others, which find its finished stages in the cache.
     """
     try:
+        from distributed import KilledWorker
         from prefect_dask.task_runners import DaskTaskRunner
     except ModuleNotFoundError:
         raise InputError(
@@ -73,12 +75,20 @@ def dask_map(
             futures.append(runner.submit(_on_worker, parameters))
         # Even after a failure, no worker may go on writing once the lock is released.
         for future in futures:
-            future.wait()
-        outcomes = [future.result() for future in futures]
+            while not future.wrapped_future.done():
+                require_a_worker()  # With none left, Dask would wait for ever.
+                future.wait(timeout=5)
+        try:
+            outcomes = [future.result() for future in futures]
+        except (KilledWorker, CancelledError) as error:
+            raise TransientError(
+                f"Dask gave up on a piece of work: {error} "
+                "Look at the workers' logs. If they ran out of memory, raise --shards."
+            ) from error
         cache.runs.extend(run for _, runs in outcomes for run in runs)
         return [result for result, _ in outcomes]
 
-    with DaskTaskRunner(address=address) as runner:
+    def require_a_worker() -> None:
         try:
             runner.client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
         except ValueError as error:
@@ -90,4 +100,7 @@ def dask_map(
                 f"No Dask worker answered through {address}: {error}. "
                 "Start the scheduler and its workers, or leave --dask-scheduler out."
             ) from error
+
+    with DaskTaskRunner(address=address) as runner:
+        require_a_worker()
         yield map_on_workers

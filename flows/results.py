@@ -4,11 +4,12 @@ from pathlib import Path
 
 from firstlight.flows import dag
 from firstlight.flows.settings import Settings
-from firstlight.flows.workspace import SUMMARY, Workspace, files_of, read_summary
+from firstlight.flows.workspace import SUMMARY, Workspace, files_of
 from firstlight.tasks.export.sources import ExportSources
 from firstlight.tasks.export.stages import export_results, store_history
 from firstlight.tasks.fingerprint import fingerprint
 from firstlight.tasks.ingest.stages import separate_items
+from firstlight.tasks.ingest.summaries import read_summary
 from firstlight.tasks.job import computing_seconds
 from firstlight.tasks.publish.guard import enforce, failed_checks, shrunken_counts
 from firstlight.tasks.publish.runs import Run
@@ -28,7 +29,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     fitted = dag.fit(split, settings)
     ranked, stored = together(
         lambda: dag.rank(fitted, settings, settings.shards if settings.dask_scheduler else 1),
-        lambda: store_history(split / "history", split / "users.parquet"),
+        lambda: store_history(split / "history"),
     )
 
     results = fingerprint([split, fitted.rules, fitted.sources, ranked])
@@ -60,7 +61,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     warnings += enforce(failed_checks(read_summary(exported)["checks"]), force=settings.force)
     report = write_report(exported, summaries, _stage_seconds(runs))
 
-    manifest = workspace.manifest(results, [path.parent for path in _summaries(runs).values()])
+    manifest = workspace.manifest(results, [run.folder for run in runs])
     manifest = manifest.model_copy(update={"notes": manifest.notes + warnings})
     files = files_of(exported, report)
     published: Run = workspace.attempt("publish", lambda: shelf.publish(files, manifest, earlier))

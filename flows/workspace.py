@@ -5,7 +5,6 @@ runs/                whole runs
 .firstlight/         the lock, the cache, downloads and snapshots
 """
 
-import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -20,6 +19,7 @@ from firstlight.flows.settings import Settings
 from firstlight.tasks.errors import InputError, TransientError
 from firstlight.tasks.fingerprint import file_digest
 from firstlight.tasks.ingest.sources import Inputs, locate_inputs
+from firstlight.tasks.ingest.summaries import read_summary
 from firstlight.tasks.publish.guard import protect_from_sample
 from firstlight.tasks.publish.manifest import Manifest, StageRecord
 from firstlight.tasks.publish.pruning import prune_cache, remove_drafts
@@ -80,7 +80,7 @@ class Workspace(Generic[AnySettings]):
 
     def manifest(self, results: str, folders: Sequence[Path]) -> Manifest:
         """Describe this run, with the counts, notes and checks of these stages' summaries."""
-        summaries = [read_summary(folder) for folder in folders]
+        summaries = [read_summary(folder) for folder in folders if (folder / SUMMARY).exists()]
 
         def merged(key: str) -> dict[str, Any]:
             return {name: value for each in summaries for name, value in each.get(key, {}).items()}
@@ -124,22 +124,15 @@ def locked_workspace(settings: AnySettings, command: str) -> Iterator[Workspace[
         try:
             yield Workspace(settings.out, settings.with_inputs(), settings.is_sample, cache)
         except Exception:
-            # Or a nightly run that keeps failing would fill the disk with its first stages.
-            with suppress(OSError):
-                prune_cache(cache.folder, f"failed {command}", [run.folder for run in cache.runs])
+            _prune(cache, command, failed=True)
             raise
-        prune_cache(cache.folder, command, [run.folder for run in cache.runs])
+        _prune(cache, command, failed=False)
 
 
 def files_of(*folders: Path) -> dict[str, Path]:
     """Name the files of these stages that are meant for publication."""
     paths = (path for folder in folders for path in folder.glob("[!.]*"))
     return {path.name: path for path in paths if path.is_file() and path.name != SUMMARY}
-
-
-def read_summary(folder: Path) -> dict[str, Any]:
-    path = folder / SUMMARY
-    return json.loads(path.read_bytes()) if path.exists() else {}
 
 
 @contextmanager
@@ -161,3 +154,9 @@ def _lock(out: Path, path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _prune(cache: StageCache, command: str, *, failed: bool) -> None:
+    # A full disk must neither hide the run's own error nor fail a run that has published.
+    with suppress(OSError):
+        prune_cache(cache.folder, command, [run.folder for run in cache.runs], failed=failed)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
 
 from firstlight.tasks.job import Job, folder_name
+from firstlight.tasks.libraries import load_libraries
 from firstlight.tasks.resources import in_parallel, limited_to
 from firstlight.tasks.settings import ResourceSettings, StageSettings
 
@@ -61,12 +62,14 @@ class Stage(Generic[Inputs]):
 
     def __call__(self, *args: Inputs.args, **kwargs: Inputs.kwargs) -> Path:
         """Return the folder of results for these inputs, computing it if it is not cached."""
-        started = time.perf_counter()
         cache = _cache.get()
         arguments = self._arguments(*args, **kwargs)
         out = cache.folder / folder_name(self.compute.__name__, arguments)
         job = Job(self.compute, arguments, out, cache.limits)
         cached = job.is_done()
+        if not cached:
+            load_libraries()  # Start-up, and no part of the time of whichever stage comes first.
+        started = time.perf_counter()
         cache.execute(job)
         cache.runs.append(StageRun(job.name, out, time.perf_counter() - started, cached))
         return out

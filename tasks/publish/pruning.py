@@ -21,9 +21,17 @@ def remove_drafts(cache: Path) -> None:
             _remove(path)
 
 
-def prune_cache(cache: Path, command: str, used: Iterable[Path]) -> None:
-    """Note the folders that `command` used, and keep only each command's last few uses."""
+def prune_cache(cache: Path, command: str, used: Iterable[Path], *, failed: bool = False) -> None:
+    """Note the folders that `command` used, and keep only each command's last few uses.
+
+    Failures are counted apart and forgotten at the next success. So a run that fails every night
+    neither fills the disk nor pushes out the last good run's stages.
+    """
     uses = _read_uses(cache)
+    if failed:
+        command = f"failed {command}"
+    else:
+        uses.pop(f"failed {command}", None)
     names = sorted({folder.name for folder in used})
     others = [use for use in uses.get(command, []) if use != names]
     uses[command] = [*others, names][-_USES_KEPT:]

@@ -156,3 +156,12 @@ def test_the_cache_keeps_each_commands_last_two_uses_and_foreign_files(tmp_path)
 
     assert sorted(path.name[4] for path in tmp_path.glob("fit-*")) == [*"aaccdd"]
     assert foreign.exists()
+
+
+def test_failures_neither_pile_up_nor_push_out_the_last_success(tmp_path):
+    def use(letter, failed):
+        (tmp_path / f"fit-{letter * 32}").mkdir()
+        prune_cache(tmp_path, "run", [tmp_path / f"fit-{letter * 32}"], failed=failed)
+        return "".join(sorted(path.name[4] for path in tmp_path.glob("fit-*")))
+
+    assert [use(each, failed=each in "bcd") for each in "abcde"] == ["a", "ab", "abc", "acd", "ae"]
