@@ -1,8 +1,5 @@
 create schema internal;
 
-create table users as from new_users;
-comment on table users is 'One row for each user of the log.';
-
 -- Ids as numbers: text would make the largest table several times as slow to write.
 create table internal.pairs (
     user_code integer,

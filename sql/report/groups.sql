@@ -3,18 +3,13 @@ with members as (
     select
         group_id,
         count(*) filter (is_new) as new_count,
-        list(title order by connectivity desc nulls last, similarity desc, item_id)[:2] as titles
+        list(title order by connectivity desc nulls last, similarity desc, item_id)[:3] as titles
     from group_members
     group by group_id
-),
-
-followers as (
-    select group_id, count(*) as user_count from user_groups group by group_id
 )
 
-select group_id, label, size, new_count, coalesce(user_count, 0) as user_count, titles
+select group_id, label, size, new_count, titles
 from groups
 inner join members using (group_id)
-left join followers using (group_id)
 order by size desc, group_id
 limit 10

@@ -1,9 +1,6 @@
-select
-    format('User {{}}: {{:,}} interactions, {{:,}} likes', user_id, count(is_like), count(*) filter (is_like))
+select format('User {{}}: {{:,}} interactions, {{:,}} likes', user_id, interaction_count, like_count)
 from users
-left join (from interactions where user_id = {id}) using (user_id)
-where user_id = {id}
-group by user_id;
+where user_id = {id};
 
 select rank, item_id, title, score, predicted_rating as rating, reason from user_list({id});
 
@@ -16,5 +13,6 @@ limit 10;
 
 select group_id, label, like_count, share
 from user_favourite_groups
-where user_id = {id} and rank <= 3
-order by rank;
+where user_id = {id}
+order by like_count desc, group_id
+limit 3;

@@ -92,27 +92,26 @@ inner join groups using (group_id)
 inner join titled_rules using (antecedents, consequents);
 comment on view group_rules is 'One row for each rule whose items are all in one group.';
 
+-- No rank column: a window would keep a filter on group_id from reaching the log.
 create view user_favourite_groups as
 with liked as (
-    select interactions.user_id, item_groups.group_id, count(*) as like_count
-    from interactions
+    select pairs.user_code, item_groups.group_id, count(*) as like_count
+    from internal.pairs as pairs
+    inner join items using (item_code)
     inner join item_groups using (item_id)
-    where interactions.is_like
-    group by interactions.user_id, item_groups.group_id
+    where pairs.is_like
+    group by pairs.user_code, item_groups.group_id
 )
 
 select
-    liked.user_id,
-    row_number() over (
-        partition by liked.user_id order by liked.like_count desc, groups.size, groups.group_id
-    ) as rank,
+    users.user_id,
     groups.group_id,
     groups.label,
     liked.like_count,
-    liked.like_count / sum(liked.like_count) over (partition by liked.user_id) as share,
+    liked.like_count / users.like_count as share,
     coalesce(user_groups.group_id = groups.group_id, false) as is_assigned
 from liked
+inner join users on liked.user_code = users.user_code
 inner join groups on liked.group_id = groups.group_id
-left join user_groups on liked.user_id = user_groups.user_id;
-comment on view user_favourite_groups is
-    'One row for each group in which a user likes something, most liked first.';
+left join user_groups on users.user_id = user_groups.user_id;
+comment on view user_favourite_groups is 'One row for each group in which a user likes something.';

@@ -6,7 +6,7 @@ select
     pairs.rating,
     pairs.count,
     epoch_ms(pairs.first_time * 1000) as first_at,
-    epoch_ms(pairs.last_time * 1000) as last_at
+    epoch_ms(coalesce(pairs.last_time, pairs.first_time) * 1000) as last_at
 from internal.pairs as pairs
 inner join users using (user_code)
 inner join items using (item_code);

@@ -47,15 +47,13 @@ def writing_to(path: Path) -> Iterator[DuckDBPyConnection]:
         connection.execute("checkpoint")
 
 
-def add_history(connection: DuckDBPyConnection, history: Interactions, users: Path) -> None:
-    user_ids = read_parquet(users)["user_id"]
-    codes = np.arange(len(user_ids), dtype=np.int32)
-    _run(connection, "history", new_users=pa.table({"user_id": user_ids, "user_code": codes}))
+def add_history(connection: DuckDBPyConnection, history: Interactions) -> None:
+    _run(connection, "history")
     _add_interactions(connection, history)
 
 
-def add_items(connection: DuckDBPyConnection, sources: ExportSources) -> None:
-    """Add the items with their columns and attributes, and the new ones' early interactions."""
+def add_inputs(connection: DuckDBPyConnection, sources: ExportSources) -> None:
+    """Add the users, the items with their attributes, and the new items' early interactions."""
     catalogue = store.load(Catalogue, sources.split / "catalogue")
     features = store.load(Features, sources.features)
     # Known items come first, because the stored history already calls them by their known rows.
@@ -76,7 +74,8 @@ def add_items(connection: DuckDBPyConnection, sources: ExportSources) -> None:
     item_rows, attribute_codes = features.owned(values).tocoo().coords
     _run(
         connection,
-        "items",
+        "inputs",
+        new_users=_users(sources.split, catalogue.early),
         new_items=pa.table(
             dict(zip(catalogue.items.column_names, catalogue.items, strict=True)) | facts
         ),
@@ -168,7 +167,20 @@ def add_checks(connection: DuckDBPyConnection) -> dict[str, int]:
     return dict(connection.execute("from checks").fetchall())
 
 
+def _users(split: Path, early: Interactions) -> pa.Table:
+    parts = store.load(Interactions, split / "history"), early
+    return pa.table(
+        {
+            "user_id": read_parquet(split / "users.parquet")["user_id"],
+            "interaction_count": sum(np.diff(part.indptr) for part in parts),
+            "like_count": sum(np.diff(part.likes().indptr) for part in parts),
+            "user_code": np.arange(early.n_users, dtype=np.int32),
+        }
+    )
+
+
 def _add_interactions(connection: DuckDBPyConnection, pairs: Interactions) -> None:
+    has_repeats = np.any(pairs.first_times != pairs.last_times)
     columns = {
         "user_code": pairs.user_rows(),
         "item_code": pairs.item_rows,
@@ -176,7 +188,7 @@ def _add_interactions(connection: DuckDBPyConnection, pairs: Interactions) -> No
         "rating": None if pairs.ratings is None else pa.array(pairs.ratings, from_pandas=True),
         "count": pairs.counts,
         "first_time": pairs.first_times,
-        "last_time": pairs.last_times,
+        "last_time": pairs.last_times if has_repeats else None,
     }
     table = pa.table({name: column for name, column in columns.items() if column is not None})
     connection.register("new_pairs", table)

@@ -12,14 +12,14 @@ from firstlight.tasks.summary import write_summary
 
 
 @stage
-def store_history(out: Path, history: Path, users: Path) -> None:
+def store_history(out: Path, history: Path) -> None:
     """Start the database with its largest table, which new catalogue rows leave unchanged."""
     from firstlight.tasks import store
     from firstlight.tasks.export.database import add_history, writing_to
     from firstlight.tasks.ingest.records import Interactions
 
     with writing_to(out / DATABASE) as connection:
-        add_history(connection, store.load(Interactions, history), users)
+        add_history(connection, store.load(Interactions, history))
 
 
 @stage
@@ -44,7 +44,7 @@ def export_results(
     stages = {name: json.loads(path.read_bytes()) for name, path in summaries.items()}
     shutil.copyfile(sources.stored / DATABASE, out / DATABASE)
     with database.writing_to(out / DATABASE) as connection:
-        database.add_items(connection, sources)
+        database.add_inputs(connection, sources)
         database.add_results(connection, sources, out)
         database.add_run(connection, sources, stages, settings)
         database.add_views(connection)

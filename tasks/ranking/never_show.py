@@ -10,7 +10,6 @@ from firstlight.tasks.errors import InputError
 from firstlight.tasks.ingest.roles import ITEM, USER, find_role
 from firstlight.tasks.ingest.settings import FileSettings
 from firstlight.tasks.ingest.sources import file_source
-from firstlight.tasks.ingest.spellings import Column
 from firstlight.tasks.ingest.tables import open_table, reading_database
 
 _FIX = "a header such as user_id,item_id"
@@ -28,11 +27,8 @@ def read_never_show(path: Path, scratch: Path) -> pa.Table:
                 role.name: str(find_role(role, table.columns, None, _FIX, source.label))
                 for role in (USER, ITEM)
             }
-            types = table.stage("raw", {f"raw_{role}": name for role, name in columns.items()})
-            ids = {
-                role: Column(db, "raw", f"raw_{role}", types[f"raw_{role}"], source.label).text
-                for role in columns
-            }
+            staged = table.stage("raw", {f"raw_{role}": name for role, name in columns.items()})
+            ids = {role: staged[f"raw_{role}"].text for role in columns}
             return db.sql(read_sql("ranking/never_show", **ids)).to_arrow_table()
     except InputError as error:
         raise InputError(f"{error} --never-show takes a UTF-8 table with {_FIX}.") from None

@@ -22,14 +22,15 @@ def meets_condition(catalogue: Path, condition: str, scratch: Path) -> np.ndarra
         connection.execute("set enable_external_access = false")
         items = connection.table("items")
         try:
-            verdicts = items.select(duckdb.SQLExpression(condition).cast("boolean"))
-            return np.asarray(verdicts.to_arrow_table()[0].fill_null(False).to_numpy())
+            kept = items.filter(duckdb.SQLExpression(condition)).select("item_id").to_arrow_table()
         except duckdb.Error as error:
             raise InputError(
                 f"--eligible {condition!r}: {str(error).splitlines()[0]}\n"
                 "Write one SQL condition, with text in single quotes, on the catalogue's "
                 f"columns: {', '.join(items.columns)}."
             ) from None
+        item_ids = items.select("item_id").to_arrow_table()[0]
+        return np.asarray(pc.is_in(item_ids, kept[0]).to_numpy())
 
 
 def cap_values(catalogue: Path, column: str, scratch: Path) -> pa.ChunkedArray:
@@ -43,7 +44,7 @@ def cap_values(catalogue: Path, column: str, scratch: Path) -> pa.ChunkedArray:
                 f"Use group, or one of: {', '.join(usable)}."
             )
         query = f"select {identifier(column)}::varchar from read_parquet(?)"
-        return connection.execute(query, [str(catalogue)]).to_arrow_table()[0]
+        return connection.sql(query, params=[str(catalogue)]).to_arrow_table()[0]
 
 
 def cap_keys(values: pa.ChunkedArray) -> np.ndarray:

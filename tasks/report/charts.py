@@ -3,13 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from itertools import cycle
-from typing import Any
 from xml.etree import ElementTree
 
 import leather
 from markupsafe import Markup
 
-_WIDTH = 520
+_WIDTH, _HEIGHT = 520, 340
 _LABEL_LENGTH = 26
 _MUTED = "#aab4c2"
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
@@ -32,18 +31,22 @@ def bar_chart(
     """Draw one bar for each label, top to bottom. With `highlight`, the other bars are grey."""
     chart = leather.Chart()
     numbers = [0.0, *map(float, values.values())]
-    chart.add_x_scale(min(numbers), max(numbers) if any(numbers) else 1)
+    # The headroom is for the longest bar's figure.
+    chart.add_x_scale(min(numbers), 1.12 * max(numbers) if any(numbers) else 1)
     chart.add_x_axis(name=axis_title, tick_formatter=_tick)
-    chart.add_y_axis(
-        tick_formatter=lambda label, *_: (
-            f"{clipped(label, _LABEL_LENGTH)}  {_number(values[label])}"
-        )
-    )
+    chart.add_y_axis(tick_formatter=lambda label, *_: clipped(label, _LABEL_LENGTH))
     chart.add_bars(
-        [(float(value), label) for label, value in reversed(list(values.items()))],
+        [(float(value), label) for label, value in values.items()],
         fill_color=lambda bar: _COLOURS[0] if bar.y in highlight or not highlight else _MUTED,
     )
-    return _svg(chart, 85 + max(24 * len(values), 80), "bar-chart", axis_title)
+    height = 85 + max(25 * len(values), 130)
+    drawing = chart.to_svg_group(_WIDTH, height)
+    bars = drawing.find(".//g[@class='series bars']")
+    for bar, value in zip(list(bars), values.values(), strict=True):
+        x, y, width, depth = (float(bar.get(side)) for side in ("x", "y", "width", "height"))
+        place = {"x": f"{x + width + 5:.0f}", "y": f"{y + depth / 2:.0f}", "dy": "0.35em"}
+        ElementTree.SubElement(bars, "text", place).text = _number(value)
+    return _svg(drawing, height, "bar-chart", axis_title)
 
 
 def line_chart(
@@ -55,7 +58,9 @@ def line_chart(
     chart.add_y_axis(name=y_title, tick_formatter=_tick)
     for (name, points), colour in zip(series.items(), cycle(_COLOURS), strict=False):
         chart.add_line([(float(x), float(y)) for x, y in points], name=name, stroke_color=colour)
-    return _svg(chart, 340, "line-chart", f"{y_title} by {x_title}")
+    return _svg(
+        chart.to_svg_group(_WIDTH, _HEIGHT), _HEIGHT, "line-chart", f"{y_title} by {x_title}"
+    )
 
 
 def _number(value: float) -> str:
@@ -66,9 +71,9 @@ def _tick(value: Decimal, *_position: int) -> str:
     return f"{float(value):,g}"
 
 
-def _svg(chart: Any, height: int, kind: str, description: str) -> Markup:
+def _svg(drawing: ElementTree.Element, height: int, kind: str, description: str) -> Markup:
     """Wrap the drawing so that it scales with the page. ElementTree escapes every label."""
     attributes = {"class": kind, "role": "img", "aria-label": description}
     svg = ElementTree.Element("svg", attributes, viewBox=f"0 0 {_WIDTH} {height}")
-    svg.append(chart.to_svg_group(_WIDTH, height))
+    svg.append(drawing)
     return Markup(ElementTree.tostring(svg, encoding="unicode"))

@@ -13,6 +13,7 @@ from firstlight.tasks.report.charts import bar_chart
 
 _SEARCH_BYTES = 3_500_000
 _MAX_BARS = 10
+_READING_STAGES = ("ingest_interactions", "ingest_catalogue", "separate_items", "encode_items")
 
 
 def report_content(
@@ -30,7 +31,7 @@ def report_content(
     return {
         "run": run,
         "read": summaries["separate_items"],
-        "notes": [note for _, each in sorted(summaries.items()) for note in each.get("notes", [])],
+        "notes": [note for name in _READING_STAGES for note in summaries[name]["notes"]],
         **_quality(summaries.get("fit_blend", {}), run["method"]),
         "exposure_chart": bar_chart(bands, "New items") if bands else None,
         "most_shown": rows("from exposure order by list_count desc, item_id limit 7"),

@@ -1,3 +1,6 @@
+create table users as from new_users;
+comment on table users is 'One row for each user of the log.';
+
 create table items as
 select
     item_id,

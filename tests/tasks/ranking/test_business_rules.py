@@ -1,0 +1,115 @@
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from firstlight.tasks.errors import InputError
+from firstlight.tasks.ranking.never_show import read_never_show
+from firstlight.tasks.ranking.rules import cap_keys, cap_values, meets_condition
+from tests.shop import ITEMS, RATINGS, publish, rows
+
+
+def list_of(folder, user):
+    return rows(folder, f"select rank, item_id from user_list('{user}')")
+
+
+@pytest.fixture
+def catalogue(tmp_path):
+    columns = {"item_id": ["a", "b", "c"], "unit price": [5, None, 0], "tags": [["x"], [], ["y"]]}
+    pd.DataFrame(columns).to_parquet(tmp_path / "catalogue.parquet")
+    return tmp_path / "catalogue.parquet"
+
+
+@pytest.mark.parametrize(("top", "length"), [(1, 1), (10, 2)])
+def test_an_ineligible_favourite_gives_way_to_the_runner_up(tmp_path, top, length):
+    # u5 scores the new comedy 5, and both new horror items 1.
+    folder = publish(tmp_path, eligible="brand = 'Owl'", top=top)
+
+    ranks, items = zip(*list_of(folder, "u5"), strict=True)
+    assert ranks == (1, 2)[:length]
+    assert set(items) <= {"new-h", "gone"}
+    assert rows(folder, "from item_audience('new-c')") == []
+
+
+def test_items_that_a_user_has_never_come_back_whether_liked_or_not(tmp_path):
+    ratings = RATINGS | {"u5": {"h1": 0, "c1": 5, "new-c": 4}}
+
+    folder = publish(tmp_path, ratings, candidates="all", new_until=2)
+
+    assert {item for _, item in list_of(folder, "u5")} == {"h2", "h3", "c2", "c3", "new-h"}
+    audiences = rows(folder, "select item_id from audiences where user_id = 'u5'")
+    assert {item for (item,) in audiences} == {"h2", "h3", "c2", "c3", "new-h"}
+
+
+def test_a_never_shown_pair_leaves_the_list_and_the_audience_before_the_cut(tmp_path):
+    (tmp_path / "no.csv").write_text("Customer ID;sku\n u5 ;new-c\nstranger;new-c\n")
+
+    folder = publish(tmp_path, never_show=tmp_path / "no.csv", top=1, audience_size=1)
+
+    assert list_of(folder, "u5") == [(1, "new-h")]
+    assert rows(folder, "select rank, user_id from item_audience('new-c')") == [(1, "u3")]
+
+
+@pytest.mark.parametrize("cap_by", ["brand", "group"])
+def test_a_cap_makes_room_for_the_next_best(tmp_path, cap_by):
+    # Uncapped, the two new horror items would fill the list.
+    ratings = RATINGS | {"u5": {"h1": 5, "c1": 3}}
+
+    folder = publish(tmp_path, ratings, eligible=None, cap_by=cap_by, cap=1, top=2)
+
+    assert list_of(folder, "u5")[1] == (2, "new-c")
+
+
+def test_a_minimum_exposure_reaches_the_published_lists(tmp_path):
+    items = ITEMS[ITEMS.item_id != "blank"]
+
+    folder = publish(tmp_path, items=items, top=1, min_exposure=1, eligible=None)
+
+    # u1 and u2 tie between the two new horror items, so one of them gives way at no cost.
+    exposure = "select min(list_count), sum(promoted_count) from new_item_exposure"
+    assert rows(folder, exposure) == [(1, 1)]
+    assert rows(folder, "select sum(score) from recommendations") == [(5 + 4 + 4 + 3 + 5,)]
+
+
+def test_a_condition_that_is_null_counts_as_false(catalogue, tmp_path):
+    verdicts = meets_condition(catalogue, """"unit price" > 0 or 'y' in tags""", tmp_path)
+
+    assert verdicts.tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "price > 0",
+        "item_id =",
+        "item_id",
+        "true; drop table items",
+        "count(*) > 0",
+        "unnest(tags) = 'x'",
+        "*",
+    ],
+)
+def test_a_bad_condition_is_refused_with_the_columns(catalogue, tmp_path, condition):
+    with pytest.raises(InputError, match=r"(?s)--eligible.*item_id, unit price, tags"):
+        meets_condition(catalogue, condition, tmp_path)
+
+
+def test_a_condition_cannot_read_files(catalogue, tmp_path):
+    with pytest.raises(InputError, match="disabled"):
+        meets_condition(catalogue, f"item_id in (select item_id from '{catalogue}')", tmp_path)
+
+
+@pytest.mark.parametrize("column", ["maker", "tags"])
+def test_a_cap_needs_a_column_with_one_value(catalogue, tmp_path, column):
+    with pytest.raises(InputError, match="Use group, or one of: item_id, unit price"):
+        cap_values(catalogue, column, tmp_path)
+
+
+def test_missing_values_share_no_cap():
+    assert cap_keys(pa.chunked_array([["a", None, "a", None]])).tolist() == [0, 1, 0, 3]
+
+
+def test_a_never_show_table_without_its_columns_is_refused(tmp_path):
+    (tmp_path / "no.csv").write_text("who,what\nu1,h1\n")
+
+    with pytest.raises(InputError, match=r"no\.csv.*user_id,item_id"):
+        read_never_show(tmp_path / "no.csv", tmp_path)
