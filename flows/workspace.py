@@ -5,6 +5,7 @@ runs/                whole runs
 .firstlight/         the lock, the cache, downloads and snapshots
 """
 
+import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -157,6 +158,7 @@ def _lock(out: Path, path: Path) -> Iterator[None]:
 
 
 def _prune(cache: StageCache, command: str, *, failed: bool) -> None:
+    shutil.rmtree(cache.folder.with_name("snapshots"), ignore_errors=True)
     # A full disk must neither hide the run's own error nor fail a run that has published.
     with suppress(OSError):
         prune_cache(cache.folder, command, [run.folder for run in cache.runs], failed=failed)
