@@ -15,8 +15,9 @@ def findings(tables: Mapping[str, pd.DataFrame], hidden_by: str, settings: Ranki
     ndcg = metrics[metrics["metric"] == "ndcg"].sort_values("value", ascending=False, kind="stable")
     methods, n_folds = list(ndcg["method"]), tables["folds"]["fold"].nunique()
     cells = {
-        (row["metric"], row["method"]): _with_margin(row["value"], row["high"])
-        for row in metrics.to_dict("records")
+        (metric, method): _with_margin(value, high, largest=own["value"].max())
+        for metric, own in metrics.groupby("metric")
+        for method, value, high in own[["method", "value", "high"]].to_numpy()
     }
     rows = [
         [metric, *(cells.get((metric, method), "") for method in methods)]
@@ -43,8 +44,8 @@ def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows))
 
 
-def _with_margin(value: float, high: float) -> str:
-    digits = 3 if value < 1.9995 else 1
+def _with_margin(value: float, high: float, largest: float) -> str:
+    digits = 4 if largest < 0.1 else 3 if largest < 5 else 1
     return f"{value:.{digits}f}" + ("" if pd.isna(high) else f" ±{high - value:.{digits}f}")
 
 

@@ -47,7 +47,9 @@ def rank_score(lists: np.ndarray, truth: Interactions) -> np.ndarray:
         gains = np.fmax(truth.ratings - (truth.scale.lowest + truth.scale.highest) / 2, 0.0)
     decay = 0.5 ** (np.arange(lists.shape[1]) / (HALF_LIFE - 1))
     best = lists_among_rated(gains, truth, lists.shape[1])
-    return 100 * ratio_terms(*(_listed(gains, each, truth) @ decay for each in (lists, best)))
+    return ratio_terms(
+        100 * _listed(gains, lists, truth) @ decay, _listed(gains, best, truth) @ decay
+    )
 
 
 def mp(lists: np.ndarray, truth: Interactions) -> np.ndarray:

@@ -118,10 +118,12 @@ def _charts(grid: pd.DataFrame, metric: str, top: int, title: str) -> dict[str, 
     charts: dict[str, str] = {}
     for ranked, reading in _READINGS.items():
         cells = _select(grid, metric=metric, top=top, ranked=ranked)
-        lines = {method: _select(cells, method=method)["value"] for method in PAPER_METHODS}
+        lines: dict[str, pd.Series[float]] = {
+            method: _select(cells, method=method)["value"] for method in PAPER_METHODS
+        }
         for method in _BASELINES:
             lines[method] = _select(cells, method=method)["value"].repeat(len(NEIGHBOURS))
-        lines["im-ibcf, paper"] = _select(cells, method="im-ibcf")["published"].dropna()
+        lines["paper"] = _select(cells, method="im-ibcf")["published"].dropna()
         series = {
             name: list(zip(map(float, NEIGHBOURS), values, strict=True))
             for name, values in lines.items()

@@ -78,7 +78,8 @@ def search(
         # At one overlap a larger set is less similar, so a set that fails rules out all later ones.
         first_failed = np.full(size + 1, len(sizes))
         for other in touched[:n_touched]:
-            shared = rare_shared[other] + (_bit_count(mask & masks[other]) if mask else 0)
+            shared = _bit_count(mask & masks[other]) if mask else 0
+            shared += int(rare_shared[other])
             if other < first_failed[shared]:
                 key = _key(similarity(shared, size, sizes[other], n_values, interrelated))
                 if key > heap[0]:
