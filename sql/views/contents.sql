@@ -3,7 +3,9 @@ with objects as (
     select database_name, schema_name, table_name as name, 'table' as type, comment
     from duckdb_tables()
     union all
-    select database_name, schema_name, view_name, 'view', comment from duckdb_views()
+    select database_name, schema_name, view_name, 'view', comment
+    from duckdb_views()
+    where not internal
     union all
     select
         database_name,

@@ -6,25 +6,23 @@ only items that sit exactly at the minimum carry a price, which is the condition
 total loss of score (Bertsekas's auction algorithm), to within one bid step a place.
 """
 
+import heapq
+
 import numpy as np
 
 from firstlight.tasks.kernels import kernel
 
+# The lists, their scores, each candidate's price and cap key, and the cap.
+Market = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]
+
 
 @kernel
-def slot_to_win(
-    listed: np.ndarray,
-    scores: np.ndarray,
-    prices: np.ndarray,
-    cap_keys: np.ndarray,
-    cap: int,
-    user: int,
-    key: int,
-) -> tuple[int, float]:
+def slot_to_win(market: Market, user: int, key: int) -> tuple[int, float]:
     """Return the slot that an item of this key would take from a user, and its priced score.
 
     That is the weakest slot, or the key's own weakest if the key is at its cap.
     """
+    listed, scores, prices, cap_keys, cap = market
     slot, value, key_slot, key_value, key_count = -1, np.inf, -1, np.inf, 0
     for position in range(listed.shape[1]):
         held = listed[user, position]
@@ -45,7 +43,7 @@ def keep_cheapest(
     block_scores: np.ndarray,
     first_user: int,
     bidders: np.ndarray,
-    market: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int],
+    market: Market,
     band_size: int,
     jitter: float,
     costs: np.ndarray,
@@ -57,18 +55,18 @@ def keep_cheapest(
     `costs`, `offer_users` and `offer_scores` are (n_bands, n_bidders). The jitter spreads bidders
     over lists that cost about the same; without it all would queue for the same few.
     """
-    listed, scores, prices, cap_keys, cap = market
+    listed, _, _, cap_keys, _ = market
     salts = (np.arange(len(bidders)) * 40503 * 2 + 25031) & 0xFFFF
     key_values = np.empty(len(cap_keys), np.float32)
     for row in range(len(block_scores)):
         user = first_user + row
         band = user // band_size
-        key_values[:] = slot_to_win(listed, scores, prices, cap_keys, cap, user, -1)[1]
+        key_values[:] = slot_to_win(market, user, -1)[1]
         for held in listed[user]:
             if held >= 0:
                 block_scores[row, held] = -np.inf
                 key = cap_keys[held]
-                key_values[key] = slot_to_win(listed, scores, prices, cap_keys, cap, user, key)[1]
+                key_values[key] = slot_to_win(market, user, key)[1]
         for column, bidder in enumerate(bidders):
             noise = ((user + 1) * salts[column] & 0xFFFF) * (jitter / 0x10000)
             cost = key_values[cap_keys[bidder]] - block_scores[row, bidder] + noise
@@ -80,7 +78,7 @@ def keep_cheapest(
 
 @kernel
 def bid(
-    market: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int],
+    market: Market,
     shortfalls: np.ndarray,
     offers: tuple[np.ndarray, np.ndarray, np.ndarray],
     ceilings: np.ndarray,
@@ -90,14 +88,14 @@ def bid(
     """Let items take places, in turn, until none is short or can pay no more than its ceiling.
 
     Args:
-        market: The lists and their scores, the prices, and the cap; all but the cap change.
+        market: Its lists, scores and prices change.
         shortfalls: (n_candidates,) lists that each still lacks; negative for a surplus.
         offers: Each candidate's possible users and its scores for them, in CSR form.
         ceilings: (n_candidates,) prices past which cheaper lists may exist outside `offers`.
         step: What a bid adds to the price of the item's next best place.
         max_bids: When to give up on a bidding war.
     """
-    listed, scores, prices, cap_keys, cap = market
+    listed, scores, prices, cap_keys, _ = market
     indptr, users, offer_scores = offers
     # Priced scores only rise, so an offer's last known cost is a lower bound on its cost now.
     known_costs = np.full(len(users), -np.inf, np.float32)
@@ -108,26 +106,23 @@ def bid(
             return
         max_bids -= len(waiting)
         for item in waiting:
-            best, best_slot, best_cost, next_cost = -1, -1, ceilings[item], ceilings[item]
+            # The places that it needs and one more, dearest on top. Costs are negated for heapq.
+            cheapest = [(-ceilings[item], -1, -1)] * (shortfalls[item] + 1)
+            next_cost = ceilings[item]
             for offer in range(indptr[item], indptr[item + 1]):
-                if known_costs[offer] >= next_cost:
+                if known_costs[offer] >= next_cost or item in listed[users[offer]]:
                     continue
-                user = users[offer]
-                if item in listed[user]:
+                slot, value = slot_to_win(market, users[offer], cap_keys[item])
+                known_costs[offer] = cost = value - offer_scores[offer]
+                if cost < next_cost:
+                    heapq.heapreplace(cheapest, (-cost, offer, slot))
+                    next_cost = -cheapest[0][0]
+            for negated_cost, offer, slot in cheapest[1:]:
+                if offer < 0:
+                    is_priced_out[item] = True
                     continue
-                key = cap_keys[item]
-                slot, value = slot_to_win(listed, scores, prices, cap_keys, cap, user, key)
-                cost = known_costs[offer] = value - offer_scores[offer]
-                if cost < best_cost:
-                    best, best_slot, best_cost, next_cost = offer, slot, cost, best_cost
-                elif cost < next_cost:
-                    next_cost = cost
-            if best < 0:
-                is_priced_out[item] = True
-                continue
-            price = next_cost if next_cost < np.inf else best_cost
-            prices[item] = max(prices[item], price + step)
-            shortfalls[listed[users[best], best_slot]] += 1
-            shortfalls[item] -= 1
-            listed[users[best], best_slot] = item
-            scores[users[best], best_slot] = offer_scores[best]
+                price = next_cost if next_cost < np.inf else -negated_cost
+                prices[item] = max(prices[item], price + step)
+                shortfalls[listed[users[offer], slot]] += 1
+                shortfalls[item] -= 1
+                listed[users[offer], slot], scores[users[offer], slot] = item, offer_scores[offer]

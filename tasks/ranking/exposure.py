@@ -6,21 +6,19 @@ import numpy as np
 import scipy.sparse as sp
 
 from firstlight.tasks.errors import InputError
-from firstlight.tasks.ranking.auction import bid, keep_cheapest
+from firstlight.tasks.ranking.auction import Market, bid, keep_cheapest
 from firstlight.tasks.ranking.ranker import Ranker
 from firstlight.tasks.ranking.records import Lists
 from firstlight.tasks.resources import blocks, in_parallel
 
 # Users x new items that an auction may weigh. Past it, each band of users makes one offer an item.
-_MAX_OFFERS = 2**23
+_MAX_OFFERS = 2**21
 _OFFERS_PER_PLACE = 16
-_BIDS_PER_PLACE = 30
+_BIDS_PER_ITEM = 200
 # Both are shares of the spread of listed scores, and double with each round.
 _FIRST_STEP = 0.002
 _FIRST_JITTER = 0.1
 _MAX_ROUNDS = 16
-
-Market = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]
 
 
 def with_minimum_exposure(
@@ -41,7 +39,7 @@ def with_minimum_exposure(
     listed, scores = lists.candidates.copy(), lists.scores.copy()
     market = (listed, scores, np.zeros(len(is_new)), limits.cap_keys, limits.cap)
     spread = float(lists.scores[is_listed].std(dtype=np.float64)) or 1.0
-    max_bids = _BIDS_PER_PLACE * minimum * len(bidders)
+    max_bids = _BIDS_PER_ITEM * len(bidders)
     for doublings in range(_MAX_ROUNDS):
         unit = spread * 2**doublings
         offers, ceilings = _offers(ranker, market, bidders, minimum, _FIRST_JITTER * unit)

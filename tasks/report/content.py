@@ -46,7 +46,7 @@ def report_content(
     }
 
 
-def _quality(blend: Mapping[str, Any], method: str) -> dict[str, Markup | None]:
+def _quality(blend: Mapping[str, Any], method: str) -> dict[str, object]:
     """Chart what the default method measured on the items that it hid from itself."""
     holdout, worth = blend.get("holdout"), blend.get("column_worth")
     scores = holdout and {method: holdout["ndcg"], "random order": holdout["random_ndcg"]}

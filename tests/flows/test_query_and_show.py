@@ -35,7 +35,7 @@ def test_csv_defuses_formulas_and_leaves_numbers_alone(ask):
 
 
 def test_json_keeps_text_and_types(ask):
-    sql = "select title, 0.3::float as a, 1.5 as b, 'nan'::double as c, [rank] as d from user_list('u5')"
+    sql = "select title, 0.3::float a, 1.5 b, 'nan'::double c, [rank] d from user_list('u5')"
 
     assert json.loads(ask("query", sql, "--format", "json")) == [
         {"title": FORMULA_TITLE, "a": 0.3, "b": 1.5, "c": None, "d": [1]},

@@ -77,7 +77,8 @@ FIRST_RUN = {
         [("u1", True, 3, 1, True), ("u5", False, 1, 1, True)],
     ),
     "interactions": (
-        "select item_id, is_like, rating, last_at from interactions where user_id = 'u5' order by 1",
+        "select item_id, is_like, rating, last_at from interactions "
+        "where user_id = 'u5' order by 1",
         [("c1", True, 5, datetime(2025, 1, 14)), ("h1", False, 1, datetime(2025, 1, 13))],
     ),
     "item_attributes": (
