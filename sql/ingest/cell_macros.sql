@@ -75,10 +75,29 @@ case when seconds between -62135596800 and 253402300799 then floor(seconds)::big
 create macro iso_time(cell) as
 case
     -- Only the slower cast minds an offset from UTC.
-    when cell like '____-__-__%' and strlen(cell) <= 19 then epoch_ms(try_cast(cell as timestamp))
+    when cell like '____-__-_____:__:__' or cell like '____-__-__'
+        then epoch_ms(try_cast(cell as timestamp))
     when cell like '____-%' or cell like '____/%'
         then epoch_ms(try_cast(cell as timestamptz))
 end / 1000;
+
+-- Seconds would be past the year 5000 where milliseconds begin, and so on to nanoseconds.
+create macro epoch_seconds(number) as
+number / case
+    when abs(number) < 1e11 then 1
+    when abs(number) < 1e14 then 1e3
+    when abs(number) < 1e17 then 1e6
+    else 1e9
+end;
+
+-- Ten digits are epoch seconds and thirteen are milliseconds, whatever else the column holds.
+create macro plain_time(cell) as
+case
+    when cell like '____-%' then iso_time(cell)
+    when contains(cell, '.') or cell < '1' then null
+    when strlen(cell) in (9, 10) then try_cast(cell as ubigint)
+    when strlen(cell) = 13 then try_cast(cell as ubigint) / 1000
+end;
 
 -- Two digits in the year's place are tried first, because %Y would take 24 for the year 24.
 create macro with_clocks(day_formats) as

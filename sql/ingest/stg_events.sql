@@ -1,5 +1,5 @@
 -- One row per row of the log, typed, in the files' order. A role that the log lacks is null.
-create view stg_events as
+create or replace view stg_events as
 with typed as (
     select
         *,
@@ -9,7 +9,7 @@ with typed as (
         {count} as count_value,
         {time} as seconds,
         {event} as event_type
-    from staged
+    from (select *{absent} from raw)
 ),
 
 bounded as (

@@ -2,7 +2,7 @@
 
 import re
 
-_IN_AUTHORITY = re.compile(r"^([^:/]+://[^:/@]*):(?:[^/]*|[^?]*)@")
+_IN_AUTHORITY = re.compile(r"^([^:/]+://[^:/@]*):(?:[^?]*|[^/]*)@")
 _IN_QUERY = re.compile(r"(?<=[?&])(?:ssl)?password=[^&]*&?")
 
 # Held for this process alone. A scheduled run takes its password from PGPASSWORD or ~/.pgpass.
@@ -21,7 +21,7 @@ def without_password(location: str) -> str:
     """
     if not is_address(location):
         return location
-    public = _IN_AUTHORITY.sub(r"\1@", _IN_QUERY.sub("", location)).rstrip("?&")
+    public = _IN_QUERY.sub("", _IN_AUTHORITY.sub(r"\1@", location)).rstrip("?&")
     if public != location:
         _full_addresses[public] = location
     return public

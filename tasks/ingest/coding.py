@@ -19,7 +19,7 @@ class Coder:
 
     def code(self, cells: pa.ChunkedArray) -> np.ndarray:
         # Putting the earlier spellings first keeps their numbers.
-        together = pa.chunked_array([self.spellings, *cells.cast(pa.large_string()).chunks])
+        together = pa.chunked_array([self.spellings, *cells.cast(self.spellings.type).chunks])
         coded = pc.dictionary_encode(together, null_encoding="encode")
         self.spellings = coded.chunks[-1].dictionary
         return np.concatenate([chunk.indices.to_numpy() for chunk in coded.chunks[1:]])

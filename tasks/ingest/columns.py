@@ -197,11 +197,10 @@ def _reading(column: Column, verdict: Verdict, settings: SeparationSettings) -> 
             numbers = (
                 "try_cast(cell as float[])" if column.is_list else f"split_vector({column.text})"
             )
-            lengths = f"select len({numbers}) as width from known where width > 0"
-            widths = column.db.sql(
-                f"select width from ({lengths}) group by 1 order by count(*) desc, 1"
-            )
-            return f"whole_vector({numbers}, {(widths.fetchone() or (0,))[0]})"
+            # The median is a width that occurs, and the usual one if most vectors share it.
+            known = replace(column, relation="known")
+            (width,) = known.aggregate(f"quantile_disc(nullif(len({numbers}), 0), 0.5)")
+            return f"whole_vector({numbers}, {width or 0})"
         case "text" if column.is_list:
             return "nullif(array_to_string(cell, ' '), '')"
         case "text":

@@ -1,32 +1,24 @@
 """Read the log of interactions into sorted arrays of integers."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from firstlight.sql import read_sql
 from firstlight.tasks.errors import InputError
 from firstlight.tasks.ingest import roles
-from firstlight.tasks.ingest.coding import Coder
-from firstlight.tasks.ingest.limits import MAX_EVENTS, MAX_ID_BYTES
 from firstlight.tasks.ingest.ordering import Events, keep_events, sort_events
 from firstlight.tasks.ingest.records import Log
+from firstlight.tasks.ingest.scanning import NO_TIME, Scan, scan_log
 from firstlight.tasks.ingest.settings import LogSettings
-from firstlight.tasks.ingest.spellings import as_numbers, as_times
 from firstlight.tasks.ingest.summaries import Summary
 from firstlight.tasks.ingest.tables import Table
 from firstlight.tasks.ingest.weights import weigh_events
-from firstlight.tasks.resources import in_parallel
 
 _ROLES = (roles.USER, roles.ITEM, roles.RATING, roles.COUNT, roles.TIME, roles.EVENT)
 _SCALE_TOPS = (1, 2, 5, 10, 100)
-_NO_TIME = np.iinfo(np.int64).min
 _NULL_WORDS = ["NULL", "null", "None", "NA", "N/A", "NaN", "nan", r"\N"]
-_BATCH_ROWS = 2**17
-_BATCHES_IN_A_CHUNK = 16
 
 
 def is_log_header(cells: Sequence[str], settings: LogSettings) -> bool:
@@ -45,34 +37,22 @@ def read_log(table: Table, settings: LogSettings, summary: Summary) -> Log:
     )
     if unused := [name for name in table.columns if name not in columns.values()]:
         summary.notes.append(f"{label}: not used: {roles.listed(unused, 8)}.")
-    _stage_events(table, columns, settings)
-
-    coders = {role: Coder() for role in ("user", "item", "event") if role in columns}
-    chunks = list(_coded_chunks(table, columns, coders))
-    user_rows, users = coders["user"].id_rows(table.db, settings.seed)
-    item_rows, items = coders["item"].id_rows(table.db, settings.seed)
-    for position, chunk in enumerate(chunks):
-        chunk.update(user=user_rows[chunk["user"]], item=item_rows[chunk["item"]])
-        is_usable = ~chunk.pop("is_bad") & (chunk["user"] >= 0) & (chunk["item"] >= 0)
-        chunks[position] = keep_events(chunk, is_usable)
-    del chunk
-
-    if _size(chunks) < sum(table.part_rows):
-        table.reject(read_sql("ingest/bad_events", max_id_bytes=str(MAX_ID_BYTES)))
+    scan = scan_log(table, columns, settings)
+    users, items = scan.users, scan.items
     summary.notes += table.notes
     summary.count("rows", table.n_rows)
     summary.count("rejected_rows", len(table.rejects))
-    n_empty = table.n_rows - len(table.rejects) - _size(chunks)
+    n_empty = table.n_rows - len(table.rejects) - scan.n_events
     summary.count("empty_rows", n_empty, f"empty rows of {label} were skipped.")
-    if "event" in coders:
-        _weigh(chunks, coders["event"], settings, f"{label}, column {columns['event']!r}", summary)
-    if not _size(chunks):
+    if "event" in columns:
+        _weigh(scan, settings, f"{label}, column {columns['event']!r}", summary)
+    if not scan.n_events:
         raise InputError(f"{label} has no rows that can be used. Export it again.")
 
     for word in users["id"].filter(pc.is_in(users["id"], pa.array(_NULL_WORDS))).to_pylist():
         summary.notes.append(f"{label}: the user id {word!r} is read as one user. Is it a gap?")
 
-    events = sort_events(chunks, users.num_rows)
+    events = sort_events(scan.chunks, users.num_rows)
     ratings = _ratings(events, summary)
     counts = events.get("count")
     indptr = np.searchsorted(events["user"], np.arange(users.num_rows + 1, dtype=np.int32))
@@ -106,69 +86,10 @@ def _find_roles(table: Table, settings: LogSettings) -> dict[str, str]:
     return {role.name: found[role.name] for role in _ROLES if role.name in found}
 
 
-def _stage_events(table: Table, columns: dict[str, str], settings: LogSettings) -> None:
-    staged = table.stage("raw", {f"raw_{role}": column for role, column in columns.items()})
-    table.require_rows()
-    if table.n_rows > MAX_EVENTS:
-        raise InputError(
-            f"{table.source.label} has {table.n_rows:,} rows, over the limit of {MAX_EVENTS:,}. "
-            "Export the recent ones."
-        )
-    absent = "".join(f", null as raw_{role.name}" for role in _ROLES if role.name not in columns)
-    table.db.execute(f"create view staged as select *{absent} from raw")
-    readings = {role.name: "null::double" for role in _ROLES}
-    for role in columns:
-        column = staged[f"raw_{role}"]
-        if role == "time":
-            readings[role] = as_times(column, settings).certain()
-        elif role in ("rating", "count"):
-            readings[role] = as_numbers(column, settings).certain()
-        else:
-            readings[role] = column.text
-    table.db.execute(read_sql("ingest/stg_events", **readings))
-
-
-def _coded_chunks(
-    table: Table, columns: dict[str, str], coders: dict[str, Coder]
-) -> Iterator[Events]:
-    fields = {
-        "user": "user_id",
-        "item": "item_id",
-        "event": "event_type",
-        "rating": "coalesce(rating, 'nan')",
-        "count": "coalesce(count, 1)",
-        "time": f"coalesce(time, {_NO_TIME})::bigint",
-    }
-    selected = ", ".join(f'{fields[role]} as "{role}"' for role in columns)
-    is_bad = "coalesce(has_bad_rating, has_bad_count, has_bad_time) is not null as is_bad"
-    # The events are sorted afterwards, and DuckDB reads on while a chunk is being coded.
-    table.db.execute("set preserve_insertion_order = false; set streaming_buffer_size = '64MB'")
-    batches = table.db.sql(f"select {selected}, {is_bad} from stg_events").to_arrow_reader(
-        _BATCH_ROWS
-    )
-    while group := list(islice(batches, _BATCHES_IN_A_CHUNK)):
-        yield _coded(pa.Table.from_batches(group), coders)
-    table.db.execute("reset preserve_insertion_order")
-
-
-def _coded(rows: pa.Table, coders: dict[str, Coder]) -> Events:
-    def as_array(name: str) -> np.ndarray:
-        if name in coders:
-            return coders[name].code(rows[name])
-        return np.concatenate([part.to_numpy(zero_copy_only=False) for part in rows[name].chunks])
-
-    return dict(zip(rows.column_names, in_parallel(as_array, rows.column_names), strict=True))
-
-
-def _size(chunks: list[Events]) -> int:
-    return sum(len(chunk["user"]) for chunk in chunks)
-
-
-def _weigh(
-    chunks: list[Events], coder: Coder, settings: LogSettings, place: str, summary: Summary
-) -> None:
+def _weigh(scan: Scan, settings: LogSettings, place: str, summary: Summary) -> None:
     """Fold each event's type into its count."""
-    names = [(name or "").strip() or "blank" for name in coder.spellings.to_pylist()]
+    names = [(name or "").strip() or "blank" for name in scan.event_types]
+    chunks = scan.chunks
     used = sum(np.bincount(chunk["event"], minlength=len(names)) for chunk in chunks)
     types = sorted({names[code] for code in np.flatnonzero(used)})
     weights = weigh_events(types, settings.event_weights, place)
@@ -179,12 +100,12 @@ def _weigh(
         + "."
     )
     by_code = np.array([weights.get(name, 0) for name in names], np.float32)
-    size = _size(chunks)
+    size = scan.n_events
     for position, chunk in enumerate(chunks):
         weight = by_code[chunk.pop("event")]
         chunk["count"] = weight * chunk.get("count", np.float32(1))
         chunks[position] = keep_events(chunk, weight != 0)
-    summary.count("weightless_events", size - _size(chunks), "events of weight 0 were left out.")
+    summary.count("weightless_events", size - scan.n_events, "events of weight 0 were left out.")
 
 
 def _ratings(events: Events, summary: Summary) -> np.ndarray | None:
@@ -209,7 +130,7 @@ def _times(events: Events, summary: Summary) -> np.ndarray | None:
     if "time" not in events:
         return None
     times = events["time"]
-    is_missing = times == _NO_TIME
+    is_missing = times == NO_TIME
     earliest = times.min(where=~is_missing, initial=times.max())
     if earliest == times.max():
         summary.notes.append("The log's times are all equal or empty, so they are not used.")

@@ -230,7 +230,7 @@ def _list_separator(name: str, known: Column, profile: Profile) -> str | None:
             separator=literal(separator),
         )
         mean_words, shared_share, pair_share = known.db.sql(query).fetchall()[0]
-        if mean_words > 4:
+        if mean_words > (2.5 if separator == "," else 4):
             continue
         if separator != ",":
             return separator

@@ -139,5 +139,4 @@ def _from_number(number: str, lowest: float | None, highest: float | None) -> tu
             return f"epoch(try_strptime(try_cast({number} as bigint)::varchar, '{pattern}'))", True
     if lowest >= 10_000 and highest < 80_000:
         return f"round((nullif({number}, 0) - {_SPREADSHEET_DAY_OF_1970}) * 86400)", True
-    per_second = next((unit for unit in (1, 10**3, 10**6) if highest < 1e11 * unit), 10**9)
-    return f"{number} / {per_second}", highest >= 1e8
+    return f"epoch_seconds({number})", highest >= 1e8

@@ -69,7 +69,7 @@ class Table:
         Args:
             columns: Maps each of its columns to one of the input's.
         """
-        scans = [self._scan(part, columns) for part in self.parts]
+        scans = [self.scan(part, columns) for part in self.parts]
         if set(self.source.formats) != {"parquet"}:
             if "parquet" in self.source.formats:
                 scans = [f"select columns(*)::varchar from ({scan})" for scan in scans]
@@ -126,7 +126,9 @@ class Table:
             start += count
         return places
 
-    def _scan(self, part: Part, columns: Mapping[str, str]) -> str:
+    def scan(self, part: Part, columns: Mapping[str, str]) -> str:
+        """Return SQL that reads these columns from one part."""
+
         def cell(column: str) -> str:
             if found := same_named(column, list(part.columns)):
                 return part.columns[found[0]]

@@ -17,7 +17,9 @@ def copy_sheet(path: Path, name: str, source: Source, is_header: IsHeader, copy:
         with CalamineWorkbook.from_path(path) as workbook:
             names = workbook.sheet_names
             sheets = {
-                sheet: workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+                sheet: workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 for sheet in (same_named(source.sheet, names) if source.sheet else names)
             }
     except (CalamineError, OSError) as error:

@@ -1,0 +1,42 @@
+import subprocess
+import sys
+
+import pytest
+
+from firstlight.flows.check import check
+from firstlight.tasks.errors import InputError
+from firstlight.tasks.ingest.settings import IngestSettings
+
+
+def test_check_shows_roles_kinds_counts_and_problems(tmp_path):
+    (tmp_path / "log.csv").write_text("Customer ID,sku,till\nu,a,1\nu,gone,1\n")
+    (tmp_path / "items.csv").write_text("sku,brand\na,Acme\nb,Acme\n")
+    settings = IngestSettings(interactions=tmp_path / "log.csv", items=tmp_path / "items.csv")
+    text = check(settings)
+
+    for expected in (
+        "the user is 'Customer ID'",
+        "not used: 'till'",
+        "category: 'brand'",
+        "1  new items",
+        "'gone'",
+    ):
+        assert expected in text
+    with pytest.raises(InputError, match="--user-column"):
+        check(settings.model_copy(update={"user_column": "who"}))
+
+
+def test_the_command_needs_no_prefect_and_leaves_no_files(tmp_path):
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-c",
+        "from firstlight.flows.cli import main; main()",
+        "check",
+    ]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+
+    assert "The inputs can be used." in done.stdout
+    assert " prefect\n" not in done.stderr
+    assert not list(tmp_path.iterdir())

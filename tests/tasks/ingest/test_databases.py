@@ -1,0 +1,168 @@
+import os
+import shutil
+import socket
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import duckdb
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from firstlight.tasks.errors import InputError, TransientError
+from firstlight.tasks.ingest.addresses import with_password
+from firstlight.tasks.ingest.settings import IngestSettings
+
+PASSWORD = "s3cret-word"
+
+
+@pytest.mark.parametrize("connect", [duckdb.connect, sqlite3.connect], ids=["duckdb", "sqlite"])
+def test_the_cache_follows_a_database_s_content(read_log, tmp_path, connect):
+    path = tmp_path / "shop's.db"
+
+    def execute(*statements):
+        with closing(connect(str(path))) as db:
+            for statement in statements:
+                db.execute(statement)
+            db.commit()
+
+    execute(
+        'create table "my orders" (user_id integer, sku text, rating double)',
+        "insert into \"my orders\" values (1, '007', 4.5)",
+        "create table other (x integer)",
+    )
+    first = read_log(path, interactions_table="my orders")
+    execute("insert into other values (1)")
+    assert read_log(path, interactions_table="my orders").folder == first.folder
+    assert first.events == [("1", "007", 4.5)]
+
+    execute('update "my orders" set rating = 2')
+    query = 'select user_id, sku, rating * 2 as rating from "my orders";'
+    assert read_log(path, interactions_query=query).events == [("1", "007", 4)]
+    with pytest.raises(InputError, match=r"my orders.*other.*--interactions-table"):
+        read_log(path)
+    with pytest.raises(InputError, match=r"could not be read.*missing"):
+        read_log(path, interactions_query="select * from missing")
+
+
+def test_duckdb_s_widest_ids_are_not_rounded(read_log, tmp_path):
+    with duckdb.connect(tmp_path / "shop.duckdb") as db:
+        db.execute(f"create table log as select 1 as user_id, {10**20 + 1}::hugeint as item_id")
+    assert read_log(tmp_path / "shop.duckdb").events == [("1", str(10**20 + 1))]
+
+
+@given(st.text("abc:@%/#&=", min_size=1).map(lambda text: f"PW{text}PW"))
+def test_no_password_stays_in_the_settings(password):
+    address = f"postgresql://ana:{password}@127.0.0.1/shop?sslmode=disable"
+    settings = IngestSettings(interactions=address, items="postgres://127.0.0.1/shop?password=PW")
+
+    assert "PW" not in repr(settings) + settings.model_dump_json()
+    assert with_password(settings.interactions) == address
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    """The address of a PostgreSQL server of our own, with a password."""
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
+    if not found[-1]:
+        pytest.skip("PostgreSQL is not installed")
+    # PostgreSQL refuses to run as root.
+    user, port = "nobody" if os.geteuid() == 0 else None, free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text(PASSWORD)
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [Path(found[-1]).with_name(program), "-D", "data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "-U", "ana", "--pwfile=password", "-A", "scram-sha-256", "-N", "-E", "UTF8")
+        run("pg_ctl", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F", "-w", "start")
+        try:
+            yield f"postgresql://ana:{PASSWORD}@127.0.0.1:{port}/postgres"
+        finally:
+            run("pg_ctl", "-m", "immediate", "stop")
+
+
+def execute_in(address, *statements):
+    from adbc_driver_postgresql import dbapi
+
+    with dbapi.connect(address, autocommit=True) as connection, connection.cursor() as cursor:
+        for statement in statements:
+            cursor.execute(statement)
+
+
+@pytest.mark.slow
+def test_postgresql_tables_keep_their_values(ingest, postgres, tmp_path):
+    user = "6f1c2d3e-0000-4000-8000-00000000000a"
+    execute_in(
+        postgres,
+        "create type fit as enum ('slim', 'loose')",
+        'create table "Orders" (user_id uuid, sku numeric(22), rating numeric(2, 1), ts timestamptz)',
+        f"""insert into "Orders" values ('{user}', {10**20 + 1}, 4.5, '2024-01-01 02:00+02'),
+            ('{user}', 2, 3, '2024-01-02 00:00Z')""",
+        "create schema shop",
+        "create table shop.products (sku numeric(22), tags text[], fit fit, price numeric, extra jsonb)",
+        f"""insert into shop.products values ({10**20 + 1}, '{{b,a}}', 'slim', 9.5, '["x"]'),
+            (2, null, 'loose', 3, '["y"]'), (3, '{{}}', 'loose', null, null)""",
+    )
+    chosen = {"interactions_table": "orders", "items_table": "shop.products"}
+    result = ingest(postgres, postgres, **chosen)
+
+    big = str(10**20 + 1)
+    assert result.history("ratings") == {(user, big): 4.5, (user, "2"): 3}
+    assert result.history("last_times")[user, big] == 1_704_067_200
+    assert result.kinds == {"extra": "list", "fit": "category", "price": "number", "tags": "list"}
+    assert (result.values("tags")[big], result.values("fit")[big]) == (["a", "b"], "slim")
+    assert ingest(postgres, postgres, **chosen).folder == result.folder
+
+    execute_in(postgres, "insert into shop.products (sku) values (4)")
+    assert ingest(postgres, postgres, **chosen).new == {"3", "4"}
+    written = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+    assert not any(PASSWORD.encode() in content for content in written)
+
+
+@pytest.mark.slow
+def test_postgresql_faults_are_told_apart_without_the_password(read_log, postgres, monkeypatch):
+    query = "select 'u' as user_id, 'a' as item_id"
+    closed = f"postgresql://ana:{PASSWORD}@127.0.0.1:{free_port()}/postgres"
+    execute_in(postgres, "create sequence counter")
+    for address, sql, kind, message in [
+        (postgres.replace(PASSWORD, f"{PASSWORD}!"), query, InputError, "PGPASSWORD"),
+        (postgres.replace(PASSWORD, f"{PASSWORD}%zz"), query, InputError, "invalid"),
+        (postgres, "select * from missing", InputError, "missing"),
+        (postgres, f"{query}, nextval('counter')", InputError, "read-only"),
+        (closed, query, TransientError, "not available"),
+    ]:
+        with pytest.raises(kind, match=message) as caught:
+            read_log(address, interactions_query=sql)
+        assert PASSWORD not in str(caught.value)
+
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    address = postgres.replace(f":{PASSWORD}", "") + "?sslmode=disable"
+    assert read_log(address, interactions_query=query).events == [("u", "a")]
+
+
+@pytest.mark.slow
+def test_a_run_publishes_no_password(firstlight, postgres, tmp_path):
+    log = "select n % 5 as user_id, n % 7 as item_id from generate_series(1, 20) as n"
+    items = "select n as item_id, 'b' || n % 2 as brand from generate_series(0, 9) as n"
+    done = firstlight(
+        *("run", "--interactions", postgres, "--interactions-query", log),
+        *("--items", postgres, "--items-query", items, "--method", "random"),
+    )
+
+    assert done.returncode == 0, done.stderr
+    assert PASSWORD not in done.stdout + done.stderr
+    manifest = (tmp_path / "firstlight-out/latest/manifest.json").read_text()
+    assert "postgresql://ana@127.0.0.1" in manifest
+    assert PASSWORD not in manifest
