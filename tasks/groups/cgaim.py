@@ -1,12 +1,22 @@
 """CGAIM's groups: linked items inside each part, around which the other items gather."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from firstlight.tasks.groups.coefficients import similarities
-from firstlight.tasks.groups.placement import found_groups, mean_profiles, most_similar
+from firstlight.tasks.groups.placement import (
+    MOST_FOUNDED_GROUPS,
+    found_groups,
+    mean_profiles,
+    most_similar,
+)
 from firstlight.tasks.groups.settings import Coefficient
+
+_CROWDED_SHARE = 0.2
+_FEWEST_IN_OFFSHOOT = 5
 
 
 def cgaim_groups(
@@ -21,9 +31,23 @@ def cgaim_groups(
     _, best = most_similar(others, group_profiles, coefficient)
     founded = found_groups(others[best < threshold], coefficient, threshold)
     group_profiles = np.vstack([group_profiles, founded])
+    nearest, _ = most_similar(others, group_profiles, coefficient)
+    group_profiles = np.vstack([group_profiles, *_offshoots(others, nearest, len(profiles))])
     # Placed among all groups, exactly as a new item with the same profile will be.
     group_ids[~is_linked], _ = most_similar(others, group_profiles, coefficient)
     return group_ids, group_profiles
+
+
+def _offshoots(profiles: np.ndarray, group_ids: np.ndarray, n_items: int) -> Iterator[np.ndarray]:
+    """Yield the profiles that leave a crowded group: each common one but the commonest.
+
+    Otherwise the group of the commonest class becomes a catch-all for whatever has that class.
+    """
+    sizes = np.bincount(group_ids[group_ids >= 0])
+    for group in np.flatnonzero(sizes > _CROWDED_SHARE * n_items):
+        distinct, counts = np.unique(profiles[group_ids == group], axis=0, return_counts=True)
+        counts[counts.argmax()] = 0
+        yield distinct[counts >= _FEWEST_IN_OFFSHOOT][:MOST_FOUNDED_GROUPS]
 
 
 def linked_groups(

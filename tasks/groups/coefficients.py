@@ -27,4 +27,4 @@ def similarities(left: np.ndarray, right: np.ndarray, coefficient: Coefficient) 
     xy = left @ right.T
     xx, yy = np.square(left).sum(axis=1), np.square(right).sum(axis=1)
     denominators = _DENOMINATORS[coefficient](xy, xx[:, None], yy)
-    return np.divide(xy, denominators, out=xy, where=xy > 0).astype(np.float32)
+    return np.asarray(np.divide(xy, denominators, out=xy, where=xy > 0), np.float32)

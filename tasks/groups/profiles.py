@@ -37,11 +37,11 @@ class Classes:
 
     def of_items(self, features: Features) -> np.ndarray:
         """Return (n_items, n_classes) float64, the weight of each class that an item has."""
+        if self.loadings is None:
+            return np.asarray(features.owned(self.inputs).toarray(), np.float64)
         weights = np.zeros((features.n_items, len(self.names)))
         for block in blocks(features.n_items, _ITEMS_A_BLOCK):
-            inputs = _inputs(features, block)[:, self.inputs]
-            topics = self.loadings
-            weights[block] = inputs.toarray() if topics is None else _strongest(inputs @ topics)
+            weights[block] = _strongest(_inputs(features, block)[:, self.inputs] @ self.loadings)
         return weights
 
     def profiles(self, features: Features) -> np.ndarray:
@@ -73,8 +73,7 @@ def fit_classes(features: Features, settings: GroupSettings) -> Classes:
         return _fit_topics(features, settings)
     values = telling if len(telling) else values
     values = np.sort(values[np.argsort(-known_counts[values], kind="stable")[:MOST_CLASSES]])
-    names = _input_names(features)
-    return Classes([names[value] for value in values], values, None)
+    return Classes([_name(features, value) for value in values], values, None)
 
 
 def _fit_topics(features: Features, settings: GroupSettings) -> Classes:
@@ -98,9 +97,10 @@ def _fit_topics(features: Features, settings: GroupSettings) -> Classes:
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         topics = normalize(model.fit(weighted).components_)
-    names = _input_names(features)
     leading = inputs[np.argsort(-topics, axis=1, kind="stable")[:, :2]]
-    topic_names = ["/".join(dict.fromkeys(names[each] for each in row)) for row in leading]
+    topic_names = [
+        "/".join(dict.fromkeys(_name(features, each) for each in row)) for row in leading
+    ]
     return Classes(topic_names, inputs, (topics * rarities).T)
 
 
@@ -111,17 +111,14 @@ def _inputs(features: Features, rows: slice) -> sp.csr_array:
     return sp.hstack([features.counts[rows].sign(), signed], format="csr")
 
 
-def _input_names(features: Features) -> list[str]:
-    """Name each input. A word or genre speaks for itself; a bin, flag or code needs its column."""
-    described = (features.values[name].to_pylist() for name in ("column_name", "value", "label"))
-    names = [
-        value
-        if features.kinds[column] in ("category", "list", "text") and not value.isdigit()
-        else label
-        for column, value, label in zip(*described, strict=True)
-    ]
-    columns = list(features.kinds)
-    return names + 2 * [columns[column] for column in features.vector_columns]
+def _name(features: Features, position: int) -> str:
+    """Name an input. A word or genre speaks for itself; a bin, flag or code needs its column."""
+    if position >= len(features.values):
+        dimension = (position - len(features.values)) % features.vectors.shape[1]
+        return str(list(features.kinds)[features.vector_columns[dimension]])
+    (row,) = features.values.slice(position, 1).to_pylist()
+    is_word = features.kinds[row["column_name"]] in ("category", "list", "text")
+    return str(row["value"] if is_word and not row["value"].isdigit() else row["label"])
 
 
 def _strongest(weights: np.ndarray) -> np.ndarray:

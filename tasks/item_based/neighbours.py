@@ -53,6 +53,7 @@ def group_neighbours(
     slopes, intercepts = np.ones(shape, np.float32), np.zeros(shape, np.float32)
     by_item = rating_matrix(history).T.tocsr()
     totals, counts = by_item.sum(axis=1, dtype=np.float64), np.diff(by_item.indptr)
+    means = totals / counts.clip(min=1)
 
     def search(group: _Group, chosen: np.ndarray) -> None:
         known_rows = targets.known_rows[chosen]
@@ -68,12 +69,11 @@ def group_neighbours(
         similarities[found] = best.clip(min=0)
 
         group_mean = totals[group.members].sum() / max(counts[group.members].sum(), 1)
-
-        def mean_of(items: np.ndarray) -> np.ndarray:
-            is_rated = (items >= 0) & (counts[items] > 0)
-            return np.where(is_rated, totals[items] / counts[items].clip(min=1), group_mean)
-
-        intercepts[found] = mean_of(known_rows)[:, None] - mean_of(rows[found])
+        own, others = (
+            np.where((items >= 0) & (counts[items] > 0), means[items], group_mean)
+            for items in (known_rows[:, None], rows[found])
+        )
+        intercepts[found] = own - others
         if is_known.any():
             found = np.s_[chosen[is_known], : nearest.shape[1]]
             for kept, fitted in ((slopes, lines.slopes), (intercepts, lines.intercepts)):

@@ -22,6 +22,7 @@ from firstlight.tasks.ingest.records import Catalogue, Interactions
 from firstlight.tasks.item_based.scorer import scorer_for
 from firstlight.tasks.mining.records import Hypergraph
 from firstlight.tasks.papers.second_settings import THRESHOLDS, GroupingTrialSettings
+from firstlight.tasks.resources import in_parallel
 
 # The fewest training ratings in each band of users.
 BANDS = (1, 5, 10, 20, 40)
@@ -127,8 +128,9 @@ def measure_users(
     """Return a row for each method and user."""
     # Drawn for each pair: one order of ties for all users would be one draw of luck, not many.
     ties = np.random.default_rng(seed).random(len(truth.item_rows))
-    tables = []
-    for method, predicted in predictions.items():
+
+    def measure(method: str) -> pd.DataFrame:
+        predicted = predictions[method]
         # Unpredicted items come last, so that all methods rank the same ones.
         ranked = np.argsort(np.lexsort((ties, np.nan_to_num(predicted, nan=-np.inf))))
         columns = {
@@ -139,8 +141,9 @@ def measure_users(
             "predicted_share": measures.predicted_share(predicted, truth),
         }
         columns["rank_score"], columns["band_rank_score"] = _rank_scores(ranked, history, truth)
-        tables.append(pd.DataFrame(columns))
-    return pd.concat(tables, ignore_index=True)
+        return pd.DataFrame(columns)
+
+    return pd.concat(in_parallel(measure, predictions), ignore_index=True)
 
 
 def _rank_scores(

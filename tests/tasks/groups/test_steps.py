@@ -85,6 +85,13 @@ def test_items_that_reach_no_group_do_not_chain_into_one():
     assert found_groups(waiting, "dice", 0.5).tolist() == [[1, 0], [0, 1]]
 
 
+def test_common_profiles_leave_a_crowded_group():
+    # Both mixtures reach the pure profile, at 2/3. Only the first is common.
+    kinds = np.array([[1, 0, 0], [0.5, 0.5, 0], [0.5, 0, 0.5]])
+    group_ids, _ = cgaim_groups(kinds.repeat([9, 5, 4], axis=0), np.full(18, -1), "dice", 0.5)
+    assert group_ids.tolist() == [0] * 9 + [1] * 5 + [0] * 4
+
+
 @given(
     profiles,
     arrays(int, 12, elements=st.integers(-1, 2)),
