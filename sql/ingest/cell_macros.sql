@@ -54,7 +54,7 @@ create macro sign_of(cell) as
 if(regexp_matches(cell, '^\s*[-−]'), -1, 1);
 
 create macro plain_number(cell) as
-case when not contains(cell, '_') then finite(try_cast(cell as double)) end;
+finite(try_cast(cell as double));
 
 create macro point_number(cell) as
 coalesce(
@@ -90,13 +90,12 @@ number / case
     else 1e9
 end;
 
--- Ten digits are epoch seconds and thirteen are milliseconds, whatever else the column holds.
+-- An ISO date, or whole epoch seconds or milliseconds. Sure only from 1973 to 2286.
 create macro plain_time(cell) as
 case
     when cell like '____-%' then iso_time(cell)
-    when contains(cell, '.') or cell < '1' then null
-    when strlen(cell) in (9, 10) then try_cast(cell as ubigint)
-    when strlen(cell) = 13 then try_cast(cell as ubigint) / 1000
+    when strlen(cell) = 13 then try_cast(cell as bigint) / 1000
+    else try_cast(cell as bigint)
 end;
 
 -- Two digits in the year's place are tried first, because %Y would take 24 for the year 24.

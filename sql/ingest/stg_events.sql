@@ -16,7 +16,7 @@ bounded as (
     select * replace (
         finite(try_cast(rating_value as float)) as rating_value,
         finite(try_cast(count_value as float)) as count_value,
-        real_time(seconds) as seconds
+        case when {time_is_sure} then real_time(seconds) end as seconds
     )
     from typed
 )

@@ -29,7 +29,8 @@ select
         cell, '^[\[{{(]?\s*(-?\d+(\.\d*)?([eE][-+]?\d+)?(\s*[,;|]\s*|\s+))+-?\d'
     )::integer * contains(cell, '.')::integer) as vector_share,
     sum(share * contains(cell, '|')::integer) as bar_share,
-    sum(share * contains(cell, ';')::integer) as semicolon_share,
+    -- The semicolon of an HTML entity separates nothing.
+    sum(share * contains(regexp_replace(cell, '&#?\w+;', '', 'g'), ';')::integer) as semicolon_share,
     sum(share * contains(cell, ' > ')::integer) as path_share,
     sum(share * contains(cell, ',')::integer) as comma_share
 from filled;

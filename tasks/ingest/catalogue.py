@@ -207,6 +207,8 @@ def _plain(cell: str, sql_type: str) -> str:
     """Keep numbers, dates, flags and lists of them typed, and make trimmed text of the rest."""
     if sql_type.startswith(("STRUCT", "MAP")):
         return f"to_json({cell})::varchar"
+    if sql_type.endswith("[][]"):
+        return f"flatten({cell})"
     if sql_type in ("VARCHAR", "UUID", "JSON", "BLOB", "INTERVAL", "TIME", '"NULL"'):
         return f"trimmed(nfc_normalize(replace({cell}::varchar, chr(160), ' ')))"
     return cell

@@ -155,6 +155,9 @@ def _add_labels(
         )
     if typed.kinds[name] == "list":
         typed.for_models[name] = typed.for_sql[name] = pa.chunked_array([lists])
+        if not column.is_list and pc.max(pc.list_value_length(lists)).as_py() == 1:
+            # A `genre` that never holds two values is queried as the text that it is.
+            typed.for_sql[name] = pa.chunked_array([pc.list_element(lists, 0)])
     else:
         typed.for_models[name] = pa.chunked_array([pc.list_element(lists, 0)])
         typed.for_sql[name] = found["cell"]

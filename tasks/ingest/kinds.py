@@ -13,16 +13,17 @@ from firstlight.tasks.ingest.spellings import Column, as_numbers, as_times
 _NEARLY_ALL = 0.9
 # With fewer items, every column looks unique.
 _ENOUGH_TO_TELL = 20
+# A list whose values are longer than this on average holds sentences.
+_LONGEST_LABEL_BYTES = 50
 
 _CODE = (
-    r"(.*_)?(id|code|key|uuid|guid|sku|isbn_?\d*|asin|ean|upc|gtin|zip|zipcode|postcode|barcode)"
+    r"(.*_)?(id|code|key|no|nr|uuid|guid|sku|isbn_?\d*|asin|ean|upc|gtin|barcode"
+    r"|zip|zipcode|postcode)"
 )
 _JOINED_CODE = (
     r"(brand|category|store|shop|group|class|dept|genre|author|artist|seller|tag)(id|code)"
 )
-_NUMBERED = (
-    r"(.*_)?(type|group|department|section|class|category|brand|store|model|part)_(no|nr|number)"
-)
+_NUMBERED = r"(.*_)?(type|group|department|section|class|category|brand|store|model|part)_number"
 _LIST = (
     r"(.*_)?(genres?|tags?|keywords?|categories|labels|topics|subjects|themes|cast|actors|authors"
     r"|artists|directors|writers|ingredients|colou?rs|materials|languages|countries|platforms"
@@ -79,6 +80,13 @@ class Profile:
     def distinct_share(self) -> float:
         return self.n_distinct / self.n_filled
 
+    @property
+    def separators(self) -> dict[str, float]:
+        """The separators that occur, surest first, and the share of cells that have each."""
+        shares = (self.bar_share, self.semicolon_share, self.path_share, self.comma_share)
+        found = zip(("|", ";", " > ", ","), shares, strict=True)
+        return {separator: share for separator, share in found if share}
+
 
 _EMPTY = Verdict(None, "no known item has a value")
 _UNIQUE = Verdict(None, "it holds a unique code for each item")
@@ -122,9 +130,8 @@ def infer_kind(name: str, known: Column, settings: SpellingSettings) -> Verdict:
 def list_verdict(known: Column) -> Verdict:
     """Treat a column as lists, cut at the surest separator that its known cells have."""
     if known.sql_type == "VARCHAR":
-        for separator, share in _separators(Profile(*known.evidence("text_profile"))):
-            if share:
-                return Verdict("list", separator=re.escape(separator))
+        for separator in Profile(*known.evidence("text_profile")).separators:
+            return Verdict("list", separator=re.escape(separator))
     return Verdict("list")
 
 
@@ -139,6 +146,10 @@ def _kind_of_lists(name: str, known: Column) -> Verdict:
         is_whole = "INT" in element.sql_type
         if not is_whole or shortest == longest >= 8:
             return Verdict("vector")
+    if element.sql_type == "VARCHAR":
+        (n_bytes,) = known.aggregate(f"avg(strlen({known.cell}[1]))")
+        if is_named(name, _PROSE) or (n_bytes or 0) > _LONGEST_LABEL_BYTES:
+            return Verdict("text")
     return Verdict("list")
 
 
@@ -151,36 +162,47 @@ def _kind_of_text(
         return Verdict(None, "it holds links")
     if is_named(name, TITLE):
         return Verdict("text")
-    is_list_name = is_named(name, _LIST)
-    is_code_name = _is_code(name)
-    if profile.vector_share >= _NEARLY_ALL and not is_list_name:
-        (n_parts,) = known.aggregate(f"median(len(split_vector({known.cell})))")
-        if (n_parts or 0) > 2 or profile.bracket_share:
-            return Verdict("vector")
+    return (
+        _vector_kind(name, known, profile)
+        or _scalar_kind(name, known, profile, settings)
+        or _list_kind(name, known, profile)
+        or _worded_kind(name, profile)
+    )
+
+
+def _vector_kind(name: str, known: Column, profile: Profile) -> Verdict | None:
+    if profile.vector_share < _NEARLY_ALL or is_named(name, _LIST):
+        return None
+    # 1,200.50 also looks like two numbers.
+    start = f"left({known.cell}, 40)"
+    (n_numbers,) = known.aggregate(f"count(coalesce(point_number({start}), comma_number({start})))")
+    return Verdict("vector") if n_numbers < profile.n_filled / 2 else None
+
+
+def _list_kind(name: str, known: Column, profile: Profile) -> Verdict | None:
+    if is_named(name, _PROSE):
+        return None
     if profile.bracket_share >= _NEARLY_ALL:
         return Verdict("list")
-    if not (is_code_name or is_list_name) and (
-        scalar := _scalar_kind(name, known, profile, settings)
-    ):
-        return scalar
-    if is_list_name:
-        is_separated = any(share for _, share in _separators(profile))
+    if is_named(name, _LIST):
         is_loose_words = profile.mean_words >= 3 and profile.distinct_share > 0.5
-        return Verdict("text") if is_loose_words and not is_separated else list_verdict(known)
-    is_prose_name = is_named(name, _PROSE)
-    if not is_prose_name and (separator := _list_separator(name, known, profile)):
-        return Verdict("list", separator=re.escape(separator))
-    is_code = is_code_name or (profile.mean_words < 1.1 and profile.digit_share >= _NEARLY_ALL)
-    if is_code and not is_prose_name:
+        return Verdict("text") if is_loose_words and not profile.separators else list_verdict(known)
+    separator = _list_separator(name, known, profile)
+    return Verdict("list", separator=re.escape(separator)) if separator else None
+
+
+def _worded_kind(name: str, profile: Profile) -> Verdict:
+    """Tell wording, whose words matter, from labels, which matter whole."""
+    if profile.mean_words >= 8:
+        return Verdict("text")
+    if is_named(name, _PROSE):
+        # A few hundred "descriptions" shared by thousands of products are really categories.
+        return Verdict("text" if profile.distinct_share > 0.1 else "category")
+    if _is_code(name) or (profile.mean_words < 1.1 and profile.digit_share >= _NEARLY_ALL):
         return _UNIQUE if _is_unique(profile.n_distinct, profile.n_filled) else Verdict("category")
-    if is_named(name, _CATEGORY):
-        return Verdict("category")
-    # A few hundred "descriptions" shared by thousands of products are really categories.
-    is_varied = profile.distinct_share > (0.1 if is_prose_name else 0.7)
-    is_worded = is_prose_name or profile.mean_words >= (
-        2 if profile.n_filled >= _ENOUGH_TO_TELL else 4
-    )
-    return Verdict("text" if profile.mean_words >= 8 or (is_varied and is_worded) else "category")
+    is_worded = profile.mean_words >= (2 if profile.n_filled >= _ENOUGH_TO_TELL else 4)
+    is_text = is_worded and profile.distinct_share > 0.7 and not is_named(name, _CATEGORY)
+    return Verdict("text" if is_text else "category")
 
 
 def _scalar_kind(
@@ -190,6 +212,8 @@ def _scalar_kind(
     n_needed = (
         profile.n_filled - max(profile.n_filled * (1 - _NEARLY_ALL), profile.n_filled > 2) - 1e-6
     )
+    if holds_codes(name) or (is_named(name, _LIST) and profile.separators):
+        return None
     if profile.flag_share > 1 - 1e-9:
         return Verdict("flag")
     if profile.digit_share <= 0.5 or profile.mean_words > 6:
@@ -209,18 +233,9 @@ def _scalar_kind(
     return None
 
 
-def _separators(profile: Profile) -> list[tuple[str, float]]:
-    return [
-        ("|", profile.bar_share),
-        (";", profile.semicolon_share),
-        (" > ", profile.path_share),
-        (",", profile.comma_share),
-    ]
-
-
 def _list_separator(name: str, known: Column, profile: Profile) -> str | None:
     """Find a separator whose pieces are short, and recur in other combinations."""
-    for separator, share in _separators(profile):
+    for separator, share in profile.separators.items():
         if share < (0.05 if separator == "," else 0.01):
             continue
         query = read_sql(

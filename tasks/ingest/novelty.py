@@ -34,11 +34,11 @@ class Novelty:
 
     @property
     def is_known(self) -> np.ndarray:
-        return self.is_touched & ~self.is_new
+        return np.asarray(self.is_touched & ~self.is_new)
 
     def for_log(self, by_catalogue_row: np.ndarray) -> np.ndarray:
         """Look row numbers up for the log's items, with -1 for those not in the catalogue."""
-        return np.append(by_catalogue_row, -1).astype(np.int32)[self.catalogue_rows]
+        return np.asarray(np.append(by_catalogue_row, -1)[self.catalogue_rows], np.int32)
 
 
 def find_new_items(

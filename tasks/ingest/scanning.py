@@ -28,7 +28,11 @@ _FIELDS = {
     "count": "coalesce(count, 1)",
     "time": f"coalesce(time, {NO_TIME})::bigint",
 }
-_PLAIN_MACROS = {"rating": "plain_number", "count": "plain_number", "time": "plain_time"}
+_PLAIN_READINGS = {
+    "rating": "try_cast(raw_rating as double)",
+    "count": "try_cast(raw_count as double)",
+    "time": "plain_time(raw_time)",
+}
 _BATCH_ROWS = 2**17
 _BATCHES_IN_A_CHUNK = 16
 
@@ -83,10 +87,10 @@ def _scan_plain_text(table: Table, aliases: dict[str, str], settings: LogSetting
         return None
     table.db.execute(f"create view raw as {table.scan(part, aliases)}")
     roles = (alias.removeprefix("raw_") for alias in aliases)
-    readings = {role: f"{_PLAIN_MACROS.get(role, '')}(raw_{role})" for role in roles}
+    readings = {role: _PLAIN_READINGS.get(role, f"raw_{role}") for role in roles}
     coders = {role: Coder() for role in ("user", "item", "event")}
-    chunks = []
-    with closing(_coded_chunks(table, readings, coders)) as stream:
+    chunks: list[Events] = []
+    with closing(_coded_chunks(table, readings, coders, "seconds between 1e8 and 1e10")) as stream:
         for chunk in stream:
             if chunk["is_bad"].any():
                 chunks.clear()
@@ -110,12 +114,13 @@ def _check_size(table: Table) -> None:
 
 
 def _coded_chunks(
-    table: Table, readings: dict[str, str], coders: dict[str, Coder]
+    table: Table, readings: dict[str, str], coders: dict[str, Coder], time_is_sure: str = "true"
 ) -> Generator[Events, None, None]:
     absent = [role for role in _FIELDS if role not in readings]
     table.db.execute(
         read_sql(
             "ingest/stg_events",
+            time_is_sure=time_is_sure,
             absent="".join(f", null as raw_{role}" for role in absent),
             **(dict.fromkeys(absent, "null::double") | readings),
         )

@@ -119,7 +119,8 @@ class Table:
         return [f"{part.name}, {part.unit} {line}" for part, line in found]
 
     def _places(self, positions: list[int]) -> dict[int, tuple[Part, int]]:
-        places, start = {}, 0
+        places: dict[int, tuple[Part, int]] = {}
+        start = 0
         for part, count in zip(self.parts, self.part_rows, strict=True):
             if rows := {each - start for each in positions if start <= each < start + count}:
                 places |= {start + row: (part, line) for row, line in part.lines_of(rows).items()}

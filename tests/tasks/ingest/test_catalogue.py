@@ -30,6 +30,10 @@ COLUMNS = {
     "brand_name": ("category", lambda n: phrase(n % 150)),
     "author": ("category", lambda n: f"{WORDS[n % 10]}{n % 17}, {WORDS[n % 9]}"),
     "department": ("category", lambda n: ["Food, Drink", "Toys", "Home, Garden"][n % 3]),
+    "publisher": ("category", lambda n: f"{WORDS[n % 5]} &amp; {WORDS[n % 7]}"),
+    "genre": ("list", lambda n: WORDS[n % 5]),
+    "languages": ("number", lambda n: 1 + n % 4),
+    "revenue": ("number", lambda n: f"{n * 1e6 + 0.5:,.2f}"),
     "size": ("category", lambda n: f"{n % 9} {['OZ', 'LB'][n % 2]}"),
     "brand_id": ("category", lambda n: n % 30),
     "storeCode": ("category", lambda n: n % 2),
@@ -81,7 +85,7 @@ def test_a_real_catalogue_gets_its_kinds_values_and_types(ingest, catalogue, is_
     assert typed.columns == list(catalogue)
     eligible = (
         "in_stock and price > 20 and brand_id = 4 and units_sold = 6 and 'night' in shelf "
-        "and released = date '2021-03-05' and image like '%4.jpg'"
+        "and released = date '2021-03-05' and genre = 'night' and image like '%4.jpg'"
     )
     assert typed.filter(eligible).select("item_id", '"Product Name"').fetchall() == [
         ("4", phrase(4))

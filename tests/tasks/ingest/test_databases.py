@@ -107,11 +107,12 @@ def test_postgresql_tables_keep_their_values(ingest, postgres, tmp_path):
     execute_in(
         postgres,
         "create type fit as enum ('slim', 'loose')",
-        'create table "Orders" (user_id uuid, sku numeric(22), rating numeric(2, 1), ts timestamptz)',
+        'create table "Orders" (user_id uuid, sku numeric(22), rating numeric, ts timestamptz)',
         f"""insert into "Orders" values ('{user}', {10**20 + 1}, 4.5, '2024-01-01 02:00+02'),
             ('{user}', 2, 3, '2024-01-02 00:00Z')""",
         "create schema shop",
-        "create table shop.products (sku numeric(22), tags text[], fit fit, price numeric, extra jsonb)",
+        "create table shop.products "
+        "(sku numeric(22), tags text[], fit fit, price numeric, extra jsonb)",
         f"""insert into shop.products values ({10**20 + 1}, '{{b,a}}', 'slim', 9.5, '["x"]'),
             (2, null, 'loose', 3, '["y"]'), (3, '{{}}', 'loose', null, null)""",
     )

@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from firstlight.tasks.errors import InputError
-from firstlight.tasks.ingest.pairs import read_pairs
 
 CLEAN = "user_id,item_id,rating,timestamp\nZoë,007,4.5,2024-01-31 10:00:00\nu2,7,3,2024-02-01\n"
 # 2024-01-31 is day 19,753 of the epoch.
@@ -199,11 +198,11 @@ def test_event_types_weigh_counts_and_unknown_ones_are_not_guessed(read_log):
     assert log.counts["weightless_events"] == 1
 
 
+@pytest.mark.parametrize("times", [("20240131", "20240201"), ("45322.0000", "45323.0000")])
+def test_other_numbers_are_not_taken_for_epoch_seconds(read_log, times):
+    events = read_log("user,item,date\nu,a,{}\nu,b,{}\n".format(*times)).events
+    assert events == [("u", "a", SECOND - 86_400), ("u", "b", SECOND)]
+
+
 def test_equal_times_count_as_none(read_log):
     assert read_log("user,item,timestamp\nu,a,0\nu,b,0\n").events == [("u", "a"), ("u", "b")]
-
-
-def test_pairs_are_read_as_text_and_may_be_none(saved, tmp_path):
-    pairs = read_pairs(saved({"Customer ID": [1], "sku": [" 007"]}, "pairs"), tmp_path)
-    assert pairs.to_pylist() == [{"user_id": "1", "item_id": "007"}]
-    assert read_pairs(saved("user_id,item_id\n", "pairs"), tmp_path).num_rows == 0

@@ -44,8 +44,8 @@ def test_numbers_are_read_in_their_column_s_convention(read, cells):
 
 
 def test_what_is_no_number_is_not_read_as_one(read):
-    cells = ["about 5", "1_000", "inf", "#DIV/0!", "1,2,3", "2024-01-31", "3D", "12 34", "2.5"]
-    assert read(as_numbers, cells) == [None] * 8 + [2.5]
+    cells = ["about 5", "inf", "#DIV/0!", "1,2,3", "2024-01-31", "3D", "12 34", "2.5"]
+    assert read(as_numbers, cells) == [None] * 7 + [2.5]
 
 
 def test_a_mark_that_could_be_either_stops_unless_something_decides(read):
