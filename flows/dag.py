@@ -50,11 +50,11 @@ def fit(split: Path, settings: Settings) -> Fitted:
     # First, so that a mistake in --eligible shows at once.
     chosen = choose_candidates(split, settings)
 
-    def mine() -> tuple[Path, ...]:
+    def mine() -> tuple[Path, Path]:
         rules = mine_rules(history, settings)
         return rules, partition_items(rules, settings)
 
-    def describe() -> tuple[Path, ...]:
+    def describe() -> tuple[Path, Path, Path]:
         fitted = fit_features(split / "known")
         known_features = fitted / "features"
         features = encode_items(fitted / "encoder", split / "attributes")

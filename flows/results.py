@@ -26,11 +26,10 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     shrunken = shrunken_counts(read_summary(split)["counts"], shelf.current(), settings.max_shrink)
     warnings = enforce(shrunken, force=settings.force)
 
-    fitted = dag.fit(split, settings)
-    ranked, stored = together(
-        lambda: dag.rank(fitted, settings, settings.shards if settings.dask_scheduler else 1),
-        lambda: store_history(split / "history"),
+    fitted, stored = together(
+        lambda: dag.fit(split, settings), lambda: store_history(split / "history")
     )
+    ranked = dag.rank(fitted, settings, settings.shards if settings.dask_scheduler else 1)
 
     results = fingerprint([split, fitted.rules, fitted.sources, ranked])
     earlier = [

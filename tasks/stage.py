@@ -18,6 +18,7 @@ from firstlight.tasks.settings import ResourceSettings, StageSettings
 Inputs = ParamSpec("Inputs")
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 
 @dataclass(frozen=True)
@@ -94,20 +95,21 @@ def stage(compute: Callable[Concatenate[Path, Inputs], None]) -> Stage[Inputs]:
     return Stage(compute)
 
 
-def together(*branches: Callable[[], Result]) -> list[Result]:
-    """Run independent branches of the DAG side by side, and return their results in order."""
-    cache = _cache.get()
+def together(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
+    """Run two independent branches of the DAG side by side, and return their results."""
+    cache, branches = _cache.get(), (first, second)
     # Each branch lists its own stages, so the record's order does not depend on who was faster.
     caches = [replace(cache, runs=[]) for _ in branches]
 
-    def follow(position: int) -> Result:
+    def follow(position: int) -> Any:
         with caches[position].in_use():
             return branches[position]()
 
     try:
-        return in_parallel(follow, range(len(branches)))
+        results = in_parallel(follow, range(len(branches)))
     finally:
         cache.runs.extend(run for each in caches for run in each.runs)
+    return results[0], results[1]
 
 
 def spread(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[Result]:

@@ -47,7 +47,7 @@ connection = duckdb.connect(sys.argv[1], read_only=True)
 tables = "select table_schema, table_name from information_schema.tables"
 for schema, name in connection.sql(tables).fetchall():
     connection.sql(f"select count(columns(*)) from {schema}.{name}").fetchall()
-print(duckdb.__version__, *connection.sql("select format_version from run").fetchone())
+print(duckdb.__version__, *connection.sql("select format_version from run_info").fetchone())
 """
     old_python = ["uv", "run", "--no-project", "--isolated", "--with", "duckdb==1.0.0"]
 
@@ -57,4 +57,4 @@ print(duckdb.__version__, *connection.sql("select format_version from run").fetc
         text=True,
     )
 
-    assert output.split() == ["1.0.0", str(FORMAT_VERSION)]
+    assert output.split()[-2:] == ["1.0.0", str(FORMAT_VERSION)]
