@@ -1,0 +1,77 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pyarrow.parquet as pq
+import pytest
+from distributed import Client
+
+from tests.flows.processes import eventually, started
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def cluster(tmp_path, prefect_api):
+    """A real scheduler's address, and its two worker processes by name."""
+    contact = tmp_path / "scheduler.json"
+    common = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+
+    def dask(name, *arguments):
+        log = tmp_path / f"{name}.log"
+        command = "dask", *arguments, *common, "--scheduler-file", contact
+        return stack.enter_context(started(*command, folder=tmp_path, log=log))
+
+    with ExitStack() as stack:
+        dask("scheduler", "scheduler", "--port", 0)
+        workers = {
+            name: dask(name, "worker", "--name", name, "--nthreads", 1, "--no-nanny")
+            for name in ("first", "second")
+        }
+        eventually(lambda: contact.exists() and contact.stat().st_size)
+        client = stack.enter_context(Client(json.loads(contact.read_text())["address"]))
+        client.wait_for_workers(2, timeout=120)
+        yield client, workers
+
+
+def assert_same_rows(first, second):
+    names = [path.name for path in first.glob("*.parquet")]
+    assert names
+    for name in names:
+        assert pq.read_table(first / name).equals(pq.read_table(second / name)), name
+
+
+def test_workers_give_the_local_rows_even_if_one_is_killed(firstlight, cluster, tmp_path):
+    client, workers = cluster
+    on_dask = "run", "--dask-scheduler", client.scheduler.address, "--min-exposure", 2
+    assert firstlight("run", "--out", "local", "--min-exposure", 2).returncode == 0
+
+    result = firstlight(*on_dask, "--out", "whole")
+    assert result.returncode == 0, result.stderr
+    assert_same_rows(tmp_path / "local/latest", tmp_path / "whole/latest")
+    stages = json.loads((tmp_path / "whole/latest/manifest.json").read_text())["stages"]
+    assert [stage["name"] for stage in stages].count("rank_users") == 8
+    assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(firstlight, *on_dask, "--out", "cut", "--shards", 40)
+        cache = tmp_path / "cut/.firstlight/cache"
+        eventually(
+            lambda: running.done() or len([*cache.glob("rank_users-*.json")]) > 4, pause=0.01
+        )
+        workers["first"].kill()
+        assert len([*cache.glob("rank_users-*.json")]) < 40, "The kill came too late to matter."
+    assert running.result().returncode == 0, running.result().stderr
+    assert_same_rows(tmp_path / "local/latest", tmp_path / "cut/latest")
+
+
+def test_a_backtest_runs_its_folds_on_the_workers(firstlight, cluster, tmp_path):
+    client, _ = cluster
+    backtest = "evaluate", "--folds", 2, "--methods", "im-ibcf"
+
+    for place in ["local"], ["spread", "--dask-scheduler", client.scheduler.address]:
+        result = firstlight(*backtest, "--out", *place)
+        assert result.returncode == 0, result.stderr
+
+    assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) == 2
+    assert_same_rows(tmp_path / "local/evaluation", tmp_path / "spread/evaluation")
