@@ -25,7 +25,7 @@ def second_context(metrics: pd.DataFrame) -> dict[str, Any]:
         "thresholds": thresholds,
         "coefficients": coefficients,
         "groups_chart": bar_chart(
-            {f"T = {value}:": row["groups"] for value, row in thresholds.items()}, "Groups"
+            {f"T = {value}": row["groups"] for value, row in thresholds.items()}, "Groups"
         ),
         "f_chart": bar_chart(
             {value: row["f_measure"] for value, row in coefficients.items()}, "F-measure"
@@ -43,7 +43,7 @@ def second_context(metrics: pd.DataFrame) -> dict[str, Any]:
         "by_band": _panels(
             bands[bands["training_items"] == most],
             "user_ratings_from",
-            "Training ratings of the user, at least",
+            "Ratings, from",
         ),
         "tests": {
             _TITLES[str(metric)]: rows.to_dict("records")
