@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -93,3 +94,26 @@ def firstlight(tmp_path, prefect_api):
         )
 
     return run
+
+
+@pytest.fixture
+def browser_page():
+    """Open a file in headless Chromium. Return the page, and a list that gathers its faults.
+
+    A fault is any console message, script error, dialog, or request for something else.
+    """
+    from playwright.sync_api import sync_playwright
+
+    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    chromium = next(filter(None, found), None) or pytest.skip("Chromium is not on PATH")
+
+    def open_page(path):
+        page, faults = playwright.chromium.launch(executable_path=chromium).new_page(), []
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda fault: faults.append(fault))
+        page.on("request", lambda sent: sent.url == path.as_uri() or faults.append(sent.url))
+        page.goto(path.as_uri())
+        return page, faults
+
+    with sync_playwright() as playwright:
+        yield open_page

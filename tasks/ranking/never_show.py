@@ -17,7 +17,7 @@ _FIX = "a header such as user_id,item_id"
 
 def read_never_show(path: Path, scratch: Path) -> pa.Table:
     """Return the distinct `user_id` and `item_id`, read as a log's ids are."""
-    source = file_source("never-show", path)
+    source = file_source(None, path)
     try:
         with (
             reading_database(scratch) as db,

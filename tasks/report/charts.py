@@ -16,7 +16,9 @@ _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#
 
 leather.theme.margin = 0.035
 leather.theme.background_color = "none"
-leather.theme.axis_title_gap = 10
+leather.theme.axis_title_gap = 18
+# Leather wraps a legend at the width of the whole chart, though it starts after the axis.
+leather.theme.legend_font_char_width = 9
 leather.theme.tick_font_char_width = 7
 
 
@@ -39,7 +41,7 @@ def bar_chart(
         [(float(value), label) for label, value in values.items()],
         fill_color=lambda bar: _COLOURS[0] if bar.y in highlight or not highlight else _MUTED,
     )
-    height = 85 + max(25 * len(values), 130)
+    height = 93 + max(25 * len(values), 130)
     drawing = chart.to_svg_group(_WIDTH, height)
     bars = drawing.find(".//g[@class='series bars']")
     for bar, value in zip(list(bars), values.values(), strict=True):

@@ -22,7 +22,7 @@ def catalogue(tmp_path):
 @pytest.mark.parametrize(("top", "length"), [(1, 1), (10, 2)])
 def test_an_ineligible_favourite_gives_way_to_the_runner_up(tmp_path, top, length):
     # u5 scores the new comedy 5, and both new horror items 1.
-    folder = publish(tmp_path, eligible="brand = 'Owl'", top=top)
+    folder = publish(tmp_path, eligible="genre = 'horror'", top=top)
 
     ranks, items = zip(*list_of(folder, "u5"), strict=True)
     assert ranks == (1, 2)[:length]

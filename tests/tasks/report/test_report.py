@@ -1,50 +1,33 @@
-import shutil
 from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from firstlight.tasks.report.charts import bar_chart, line_chart
 from tests.shop import HTML_TITLE, ITEMS, publish
 
-CHROMIUM = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
 
-
-@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")
-def test_the_report_searches_offline_and_keeps_titles_as_text(tmp_path):
+def test_the_report_searches_offline_and_keeps_titles_as_text(tmp_path, browser_page):
     markup = "<i>kind</i>"
     items = ITEMS.rename(columns={"genre": markup}).replace({"brand": {"Owl": "<u>Owl</u>"}})
-    report = (
-        publish(tmp_path, items=items, use_columns=[markup, "brand"]) / "report.html"
-    ).as_uri()
-    complaints, requests = [], []
+    folder = publish(tmp_path, items=items, use_columns=[markup, "brand"])
 
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda complaint: complaints.append(complaint))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(report)
-        titles, search = page.locator("#matches td:first-child"), page.get_by_role("searchbox")
+    page, faults = browser_page(folder / "report.html")
 
-        expect(titles).to_have_count(4)
-        search.fill("GHOST")
-        expect(titles).to_have_count(1)
-        expect(titles).to_contain_text([HTML_TITLE])
-        expect(page.locator("#matches")).to_contain_text("<b>Howl</b>")
-        search.fill("seance")
-        expect(page.locator("#matches")).to_contain_text("In no list: not eligible.")
-        search.fill("nothing like it")
-        expect(page.get_by_role("status")).to_have_text("No new item matches.")
-        search.fill("")
-        expect(page.locator("img, b, i, u")).to_have_count(0)
-        expect(page.locator("svg")).to_have_count(2)
-
-    assert complaints == []
-    assert requests == [report]
+    titles, search = page.locator("#matches td:first-child"), page.get_by_role("searchbox")
+    expect(titles).to_have_count(4)
+    expect(page.locator("img, b, i, u")).to_have_count(0)
+    expect(page.locator("svg")).to_have_count(2)
+    search.fill("GHOST")
+    expect(titles).to_have_count(1)
+    expect(titles).to_contain_text([HTML_TITLE])
+    expect(page.locator("#matches")).to_contain_text("<b>Howl</b>")
+    search.fill("seance")
+    expect(page.locator("#matches")).to_contain_text("In no list: not eligible.")
+    search.fill("nothing like it")
+    expect(page.get_by_role("status")).to_have_text("No new item matches.")
+    assert faults == []
 
 
 @pytest.mark.slow
