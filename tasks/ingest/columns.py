@@ -71,7 +71,7 @@ class TypedColumns:
             name
             for name in texts
             if self.kinds.get(name) == "text"
-            and pc.mean(pc.utf8_length(self.for_sql[name])).as_py() <= 80
+            and 0 < (pc.mean(pc.utf8_length(self.for_sql[name])).as_py() or 0) <= 80
         ]
         return pc.coalesce(*(self.for_sql[name] for name in (named + short)[:1]), ids)
 
@@ -105,25 +105,19 @@ def type_columns(
     }
     typed = TypedColumns({"item_id": ids}, {"item_id": ids})
     for name in names:
-        column = staged_column(db, items, name, is_known)
-        known = replace(column, relation="known")
         choice = chosen.get(name)
-        if choice is None or choice == "ignore":
-            verdict = infer_kind(name, known, settings)
-        else:
-            verdict = list_verdict(known) if choice == "list" else Verdict(choice)
-        if verdict.kind is None:
-            typed.for_sql[name], typed.left_out[name] = items.cells[name], verdict.reason
-            continue
-        typed.kinds[name] = verdict.kind
-        if verdict.reason:
-            typed.notes.append(f"{column.place} is read as a {verdict.kind}: {verdict.reason}.")
-        values = f"(select cell, {_reading(column, verdict, settings)} as value from cells)"
-        if verdict.kind in ("category", "list"):
-            _add_labels(typed, name, column, values, is_known)
-        else:
-            _add_values(typed, name, column, values)
-        if choice == "ignore" or (used and name not in used):
+        is_ignored = choice == "ignore" or bool(used and name not in used)
+        typed.for_sql[name] = items.cells[name]
+        column = staged_column(db, items, name, is_known)
+        try:
+            _add_column(
+                typed, name, column, None if choice == "ignore" else choice, is_known, settings
+            )
+        except InputError:
+            # A column that no model reads may stay as it was saved.
+            if not is_ignored:
+                raise
+        if is_ignored:
             typed.leave_out(name, "the settings say so")
         elif choice:
             typed.chosen.add(name)
@@ -143,6 +137,32 @@ def find_leaking(typed: TypedColumns, is_known: np.ndarray, is_new: np.ndarray) 
     return leaking
 
 
+def _add_column(
+    typed: TypedColumns,
+    name: str,
+    column: Column,
+    kind: Kind | None,
+    is_known: np.ndarray,
+    settings: SeparationSettings,
+) -> None:
+    known = replace(column, relation="known")
+    if kind is None:
+        verdict = infer_kind(name, known, settings)
+    else:
+        verdict = list_verdict(known) if kind == "list" else Verdict(kind)
+    if verdict.kind is None:
+        typed.left_out[name] = verdict.reason
+        return
+    typed.kinds[name] = verdict.kind
+    if verdict.reason:
+        typed.notes.append(f"{column.place} is read as a {verdict.kind}: {verdict.reason}.")
+    values = f"(select cell, {_reading(column, verdict, settings)} as value from cells)"
+    if verdict.kind in ("category", "list"):
+        _add_labels(typed, name, column, values, is_known)
+    else:
+        _add_values(typed, name, column, values)
+
+
 def _add_labels(
     typed: TypedColumns, name: str, column: Column, values: str, is_known: np.ndarray
 ) -> None:
@@ -151,7 +171,7 @@ def _add_labels(
     if n_labels > MAX_DISTINCT_VALUES:
         raise InputError(
             f"{column.place} has {n_labels:,} distinct values, over the limit of "
-            f"{MAX_DISTINCT_VALUES:,}. Export the catalogue without it."
+            f"{MAX_DISTINCT_VALUES:,}. Leave it out with --kinds.{roles.words(name)} ignore."
         )
     if typed.kinds[name] == "list":
         typed.for_models[name] = typed.for_sql[name] = pa.chunked_array([lists])
@@ -176,8 +196,8 @@ def _add_values(typed: TypedColumns, name: str, column: Column, values: str) -> 
     if len(unread := pc.indices_nonzero(pc.is_valid(found["unread"]))):
         row = unread[0].as_py()
         typed.notes.append(
-            f"{column.place}: {len(unread):,} cells are not a {kind} like the others and count as "
-            f"missing, such as {found['unread'][row].as_py()!r} of item "
+            f"{column.place}: cells that are not a {kind} count as missing "
+            f"({len(unread):,} in all), such as {found['unread'][row].as_py()!r} of item "
             f"{typed.for_sql['item_id'][row].as_py()!r}. Fix them, or choose another kind with "
             f"--kinds.{roles.words(name)}."
         )

@@ -224,7 +224,7 @@ def _scalar_kind(
     if not is_number or is_named(name, _DATE):
         times = as_times(known, settings)
         (n_times,) = known.aggregate(f"count({times.sql})")
-        if times.is_plausible and (times.doubt or n_times >= n_needed):
+        if times.is_plausible and n_times >= (n_needed / 2 if times.doubt else n_needed):
             return Verdict("date")
     if is_number:
         return Verdict("number")

@@ -22,16 +22,24 @@ def sort_events(chunks: list[Events], n_users: int) -> Events:
     sizes = np.array([np.bincount(chunk["user"] // width, minlength=_BUCKETS) for chunk in chunks])
     bounds = np.concatenate([[0], np.cumsum(sizes.sum(axis=0))])
     starts = bounds[:-1] + np.cumsum(sizes, axis=0) - sizes
-    events = {name: np.empty(bounds[-1], column.dtype) for name, column in chunks[0].items()}
 
-    def deal(position: int) -> None:
-        chunk, counts = chunks[position], sizes[position]
-        order = np.argsort((chunk["user"] // width).astype(np.uint8), kind="stable")
-        places = np.empty(len(order), np.int64)
+    def places_of(position: int) -> np.ndarray:
+        counts = sizes[position]
+        order = np.argsort((chunks[position]["user"] // width).astype(np.uint8), kind="stable")
+        places = np.empty(len(order), np.int32)
         shifts = starts[position] - (np.cumsum(counts) - counts)
         places[order] = np.arange(len(order)) + np.repeat(shifts, counts)
-        for name, column in events.items():
-            column[places] = chunk.pop(name)
+        return places
+
+    places = in_parallel(places_of, range(len(chunks)))
+
+    def dealt(name: str) -> np.ndarray:
+        column = np.empty(bounds[-1], chunks[0][name].dtype)
+        in_parallel(lambda at: column.put(places[at], chunks[at].pop(name)), range(len(chunks)))
+        return column
+
+    # One column at a time, so that only one is ever held twice.
+    events = {name: dealt(name) for name in list(chunks[0])}
 
     def sort(bucket: slice) -> None:
         columns = {name: column[bucket] for name, column in events.items()}
@@ -39,7 +47,6 @@ def sort_events(chunks: list[Events], n_users: int) -> Events:
         for column in columns.values():
             column[:] = column[order]
 
-    in_parallel(deal, range(len(chunks)))
     in_parallel(sort, [slice(start, end) for start, end in pairwise(bounds) if end > start])
     return events
 

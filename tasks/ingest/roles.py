@@ -138,7 +138,8 @@ def find_role(
     if not found and role.is_required:
         raise InputError(
             f"{label}: none of the columns {listed(columns)} is a usual name for the {role.name} "
-            f"id. Name it with {flag}."
+            f"id. Name it with {flag}. A file without a header needs its columns named, as with "
+            f"--{'items' if role is CATALOGUE_ID else 'interactions'}-header."
         )
     return found[0] if found else None
 

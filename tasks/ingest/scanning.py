@@ -34,7 +34,6 @@ _PLAIN_READINGS = {
     "time": "plain_time(raw_time)",
 }
 _BATCH_ROWS = 2**17
-_BATCHES_IN_A_CHUNK = 16
 
 
 @dataclass(frozen=True)
@@ -132,10 +131,15 @@ def _coded_chunks(
     try:
         rows = table.db.sql(f"select {selected}, {is_bad} from stg_events")
         with rows.to_arrow_reader(_BATCH_ROWS) as batches:
-            while group := list(islice(batches, _BATCHES_IN_A_CHUNK)):
+            while group := list(islice(batches, _batches_in_a_chunk(coders))):
                 yield _coded(pa.Table.from_batches(group), coders)
     finally:
         table.db.execute("reset preserve_insertion_order")
+
+
+def _batches_in_a_chunk(coders: dict[str, Coder]) -> int:
+    """Each chunk hashes the earlier spellings again, so it must outnumber them."""
+    return max(16, 6 * max(len(coder.spellings) for coder in coders.values()) // _BATCH_ROWS)
 
 
 def _coded(rows: pa.Table, coders: dict[str, Coder]) -> Events:

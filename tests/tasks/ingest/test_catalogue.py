@@ -105,6 +105,13 @@ def test_settings_override_kinds_and_keep_a_leaking_column(ingest, catalogue):
         ingest(LOG, dict(items.items()), kinds={"colour": "text"})
 
 
+def test_an_unclear_column_stops_the_run_unless_it_is_ignored(ingest):
+    text = "item,released\na,01/02/2020\nb,03/04/2020\n"
+    with pytest.raises(InputError, match=r"column 'released'.*--date-order"):
+        ingest(THREE, text)
+    assert list(ingest(THREE, text, kinds={"released": "ignore"}).left_out) == ["released"]
+
+
 def test_too_few_new_items_show_no_leak(ingest, catalogue):
     items = catalogue[["item_id", "units_sold"]][: N_KNOWN + 3]
     assert ingest(LOG, dict(items.items())).kinds == {"units_sold": "number"}
@@ -134,7 +141,7 @@ def test_a_year_comes_out_of_the_title_and_a_stray_cell_is_reported(ingest):
     assert result.values("year") == {"a": 1995, "b": 1984, "c": None, "d": 2009}
     assert result.values("title")["b"] == "1984"
     assert result.values("price") == {"a": 3, "b": None, "c": 4.5, "d": None}
-    assert any("1 cells" in note and "'about 5' of item 'b'" in note for note in result.notes)
+    assert any("1 in all" in note and "'about 5' of item 'b'" in note for note in result.notes)
 
 
 def test_an_embedding_in_many_columns_is_one_vector(ingest):
