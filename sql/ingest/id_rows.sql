@@ -1,5 +1,5 @@
 -- One row per distinct spelling of an id. Spellings that differ only in outer spaces share a row.
-with ids as (
+with ids as materialized (
     select position, trimmed(spelling) as id
     from spellings
     where strlen(spelling) <= {max_id_bytes}

@@ -31,7 +31,9 @@ class Coder:
             Each number's row, or -1 where it is no usable id; and `id` and `key` by row.
         """
         positions = np.arange(len(self.spellings))
-        db.register("spellings", pa.table({"position": positions, "spelling": self.spellings}))
+        spellings = pa.table({"position": positions, "spelling": self.spellings})
+        # DuckDB gives each batch to one thread.
+        db.register("spellings", pa.Table.from_batches(spellings.to_batches(2**14)))
         query = read_sql("ingest/id_rows", seed=str(seed), max_id_bytes=str(MAX_ID_BYTES))
         found = db.sql(query).to_arrow_table()
         rows = np.full(len(positions), -1, np.int32)

@@ -155,8 +155,12 @@ def _usable(table: Table, chunks: list[Events], coders: dict[str, Coder], seed: 
     """Turn spellings into ids, in place, and drop the rows that lack one or have a bad cell."""
     user_rows, users = coders["user"].id_rows(table.db, seed)
     item_rows, items = coders["item"].id_rows(table.db, seed)
-    for position, chunk in enumerate(chunks):
+
+    def tidy(position: int) -> None:
+        chunk = chunks[position]
         chunk.update(user=user_rows[chunk["user"]], item=item_rows[chunk["item"]])
         is_usable = ~chunk.pop("is_bad") & (chunk["user"] >= 0) & (chunk["item"] >= 0)
         chunks[position] = keep_events(chunk, is_usable)
+
+    in_parallel(tidy, range(len(chunks)))
     return Scan(chunks, users, items, coders["event"].spellings.to_pylist())
