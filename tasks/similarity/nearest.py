@@ -5,7 +5,7 @@ import scipy.sparse as sp
 
 from firstlight.tasks.resources import blocks, in_parallel
 from firstlight.tasks.similarity.records import Neighbours
-from firstlight.tasks.similarity.search import LAST_ROW, MASK_BITS, SetIndex, search
+from firstlight.tasks.similarity.search import MASK_BITS, SetIndex, neighbours_of, search
 
 _SETS_PER_BLOCK = 256
 
@@ -29,12 +29,9 @@ def nearest_known(
 
     def fill(block: slice) -> None:
         search(indptr[block.start : block.stop + 1], values, index, interrelated, keys[block])
-        keys[block] = np.sort(keys[block], axis=1)[:, ::-1]
 
     in_parallel(fill, blocks(len(keys), _SETS_PER_BLOCK))
-    rows = np.where(keys > 0, LAST_ROW - (keys & LAST_ROW), -1).astype(np.int32)
-    similarities = (keys >> 32).astype(np.int32).view(np.float32)
-    return Neighbours(rows, similarities).of_items(set_of_item)
+    return neighbours_of(keys).of_items(set_of_item)
 
 
 def nearest_others(known: sp.csr_array, size: int, *, interrelated: bool) -> Neighbours:

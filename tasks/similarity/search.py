@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firstlight.tasks.kernels import kernel
+from firstlight.tasks.similarity.records import Neighbours
 
 LAST_ROW = 2**31 - 1
 MASK_BITS = 63
@@ -30,6 +31,13 @@ class SetIndex(NamedTuple):
     owners: np.ndarray
     member_indptr: np.ndarray
     members: np.ndarray
+
+
+def neighbours_of(heaps: np.ndarray) -> Neighbours:
+    """Sort and unpack (n_items, size) keys."""
+    keys = np.sort(heaps, axis=1)[:, ::-1]
+    rows = np.where(keys > 0, LAST_ROW - (keys & LAST_ROW), -1).astype(np.int32)
+    return Neighbours(rows, (keys >> 32).astype(np.int32).view(np.float32))
 
 
 @kernel
@@ -83,7 +91,7 @@ def search(
             if other < first_failed[shared]:
                 key = _key(similarity(shared, size, sizes[other], n_values, interrelated))
                 if key > heap[0]:
-                    _offer(heap, key, members, member_indptr[other], member_indptr[other + 1])
+                    offer(heap, key, members, member_indptr[other], member_indptr[other + 1])
                 else:
                     first_failed[shared] = other
 
@@ -101,7 +109,7 @@ def search(
                     continue
                 key = _key(similarity(shared, size, sizes[other], n_values, interrelated))
                 if key > heap[0]:
-                    _offer(heap, key, members, member_indptr[other], member_indptr[other + 1])
+                    offer(heap, key, members, member_indptr[other], member_indptr[other + 1])
                 else:
                     first_failed[shared] = other
             visited |= 1 << (value - first_common)
@@ -127,7 +135,7 @@ def _bit_count(bits: int) -> int:
 
 
 @kernel
-def _offer(heap: np.ndarray, top_key: int, members: np.ndarray, start: int, stop: int) -> None:
+def offer(heap: np.ndarray, top_key: int, members: np.ndarray, start: int, stop: int) -> None:
     """Let a set's members replace the worst of a min-heap, until one is no better."""
     for member in range(start, stop):
         key = top_key - members[member]
