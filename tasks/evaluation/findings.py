@@ -8,6 +8,10 @@ from firstlight.tasks.evaluation.statistics import CONFIDENCE
 from firstlight.tasks.ranking.settings import RankingSettings
 
 _MOST_WORTHS = 12
+_WORTH_HEADERS = {
+    "column": ["Column", "Share of what blend explains"],
+    "signal": ["Signal", "NDCG that blend loses without it"],
+}
 
 
 def findings(tables: Mapping[str, pd.DataFrame], hidden_by: str, settings: RankingSettings) -> str:
@@ -35,7 +39,7 @@ def findings(tables: Mapping[str, pd.DataFrame], hidden_by: str, settings: Ranki
     for kind, worth in tables["worth"].groupby("kind"):
         best = worth.head(_MOST_WORTHS)
         rows = [[name, f"{value:.3f}"] for name, value in best[["name", "value"]].to_numpy()]
-        parts.append(text_table([str(kind).capitalize(), "Worth to blend"], rows))
+        parts.append(text_table(_WORTH_HEADERS[str(kind)], rows))
     return "\n\n".join(parts) + "\n"
 
 
