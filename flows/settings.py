@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from firstlight.data import SAMPLE
+from firstlight.tasks.blend.settings import BlendSettings
 from firstlight.tasks.errors import InputError
 from firstlight.tasks.evaluation.settings import EvaluationSettings
 from firstlight.tasks.export.settings import ExportSettings
@@ -34,6 +35,7 @@ class Settings(
     PublishSettings,
     ExportSettings,
     GroupSettings,
+    BlendSettings,
     PartitionSettings,
     MiningSettings,
     IngestSettings,

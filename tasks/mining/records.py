@@ -30,16 +30,16 @@ class Hypergraph:
         return (shared - sp.diags_array(shared.diagonal())).sign()
 
 
-def pair_rules(rules: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Read the one-to-one rules: antecedent rows, consequent rows, confidences and lifts."""
+def pair_confidences(rules: Path, n_known: int) -> sp.csr_array:
+    """Read the one-to-one rules' confidences, as consequents x antecedents."""
     with pq.ParquetFile(rules / "rules.parquet") as file:
         table = file.read()
     antecedents = table["antecedents"].combine_chunks()
     starts = antecedents.offsets.to_numpy()
     is_pair = np.diff(starts) == 1
-    return (
-        antecedents.values.to_numpy()[starts[:-1][is_pair]],
+    places = (
         table["consequents"].combine_chunks().values.to_numpy()[is_pair],
-        table["confidence"].to_numpy()[is_pair],
-        table["lift"].to_numpy()[is_pair],
+        antecedents.values.to_numpy()[starts[:-1][is_pair]],
     )
+    confidences = table["confidence"].to_numpy()[is_pair].astype(np.float32)
+    return sp.csr_array((confidences, places), shape=(n_known, n_known))

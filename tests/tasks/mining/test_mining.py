@@ -15,7 +15,7 @@ from firstlight.tasks import store
 from firstlight.tasks.errors import InputError
 from firstlight.tasks.ingest.records import Interactions
 from firstlight.tasks.mining import baskets as baskets_module
-from firstlight.tasks.mining.records import pair_rules
+from firstlight.tasks.mining.records import pair_confidences
 from firstlight.tasks.mining.rules import hypergraph_of, rules_table
 from firstlight.tasks.mining.settings import MiningSettings
 from firstlight.tasks.mining.stages import mine_rules
@@ -135,7 +135,7 @@ def test_a_wide_sparse_log_needs_no_dense_table(mined):
     tracemalloc.stop()
 
     assert peak < 100 * 2**20  # the whole table would be 10,000 MB
-    assert {(7, 10_007), (10_007, 7)} <= set(zip(*pair_rules(rules)[:2], strict=True))
+    assert {(7, 10_007), (10_007, 7)} <= set(pair_confidences(rules, 50_000).todok().keys())
 
 
 def test_a_support_past_the_budget_is_refused():
@@ -157,16 +157,12 @@ def test_nothing_frequent_gives_an_empty_typed_table(mined):
     table = pq.read_table(rules / "rules.parquet")
     assert len(table) == 0
     assert table.schema.types == [pa.list_(pa.int32())] * 2 + [pa.float64()] * 3
-    assert [len(each) for each in pair_rules(rules)] == [0] * 4
+    assert pair_confidences(rules, 1).nnz == 0
 
 
 def test_pair_rules_leave_out_longer_antecedents(mined):
-    antecedents, consequents, confidences, lifts = pair_rules(
-        mined(SEVEN_BASKETS, min_confidence=1)
-    )
-    assert list(zip(antecedents, consequents, strict=True)) == [(B, A), (A, B), (E, D)]
-    assert confidences.tolist() == [1, 1, 1]
-    assert lifts == pytest.approx([7 / 3, 7 / 3, 7 / 4])
+    confidences = pair_confidences(mined(SEVEN_BASKETS, min_confidence=1), 5)
+    assert dict(confidences.todok()) == {(A, B): 1, (B, A): 1, (D, E): 1}
 
 
 def test_edges_by_lift_reach_niches_and_edges_by_support_do_not():

@@ -1,0 +1,1 @@
+"""The default method, which learns from hidden items how far to trust each signal."""

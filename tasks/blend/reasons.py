@@ -1,0 +1,225 @@
+"""Find the like whose removal would cost a pair the most, and say what ties the two items."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from firstlight.tasks.blend.channels import LIKE
+from firstlight.tasks.blend.known import Known
+from firstlight.tasks.blend.matcher import Matcher
+from firstlight.tasks.blend.pairs import N_LINKS, Edges, Entries, dampen, link_signals
+from firstlight.tasks.blend.signals import LINK_CHANNELS, LINKS, Mix
+from firstlight.tasks.features.records import Features
+from firstlight.tasks.ingest.records import Interactions
+from firstlight.tasks.kernels import reordering_kernel
+from firstlight.tasks.methods.scorer import Reasons
+
+_GENERAL_SENTENCES = (
+    "People who liked {item} tend to like items of this kind",
+    "Expected to be popular; nothing in this user's history points to it",
+    "Nothing is known about this item yet",
+)
+_BY_BEHAVIOUR, _BY_POPULARITY, _NO_EVIDENCE = range(len(_GENERAL_SENTENCES))
+_IS_BEHAVIOURAL = np.array([link.signal in ("co-likes", "rules") for link in LINKS])
+_SENTENCES = {
+    "category": "Same {column} as {{item}}: {value}",
+    "list": "Like {{item}}, it has {column}: {value}",
+    "flag": "Like {{item}}, it is marked {column}",
+    "text": "Like {{item}}, its {column} mentions “{value}”",
+}
+_CLOSE = "Close to {{item}} in {column}"
+
+
+@dataclass(frozen=True)
+class Explainer:
+    """Attributes:
+    known_terms, terms: The plain terms, scaled by their block's weight.
+    term_blocks: (n_terms,).
+    sentences: One for each term, after the general ones.
+    has_evidence: (n_items,) false for an item with no known value and no likes.
+    """
+
+    known_terms: sp.csr_array
+    terms: sp.csr_array
+    term_blocks: np.ndarray
+    sentences: pa.Table
+    has_evidence: np.ndarray
+
+    @classmethod
+    def of(
+        cls, known: Known, features: Features, terms: sp.csr_array, is_liked: np.ndarray
+    ) -> Self:
+        layout = known.layout
+        weights = known.taste_weights.copy()
+        for block, pair in enumerate(layout.pairs, len(layout.kinds)):
+            np.add.at(weights, list(pair), weights[block] / 2)
+        n_plain = len(layout.term_blocks) - len(layout.products)
+        plain = [known.weighted(each, weights)[:, :n_plain] for each in (known.terms, terms)]
+
+        names = list(features.kinds)
+        columns = [names[each] for each in (*features.value_columns, *features.vector_columns)]
+        values = features.values["value"].to_pylist() + [""] * len(features.vector_columns)
+        sentences = [
+            _SENTENCES.get(features.kinds[column], _CLOSE).format(column=column, value=value)
+            for column, value in zip(columns, values, strict=True)
+        ]
+        return cls(
+            known_terms=plain[0].sorted_indices(),
+            terms=plain[1].sorted_indices(),
+            term_blocks=layout.term_blocks[:n_plain],
+            sentences=pa.table({"text": [*_GENERAL_SENTENCES, *sentences]}),
+            has_evidence=(np.diff(terms.indptr) > 0) | is_liked,
+        )
+
+    def reasons(
+        self,
+        matcher: Matcher,
+        mix: Mix,
+        history: Interactions,
+        users: np.ndarray,
+        items: np.ndarray,
+    ) -> Reasons:
+        entries, items = matcher.entries(history), items.astype(np.int32)
+        starts = np.searchsorted(users, np.arange(history.n_users + 1))
+        totals, signals = link_signals(
+            entries, matcher.edges, starts, items, len(self.has_evidence)
+        )
+        rows, personal, is_behavioural = _costliest_likes(
+            entries,
+            matcher.edges,
+            (starts, items, totals),
+            (matcher.known_directions, matcher.directions, matcher.bounds),
+            matcher.sums(entries, mix.spaces[None]),
+            entries.weights @ mix.spaces,
+            mix.links,
+        )
+        has_evidence = self.has_evidence[items]
+        is_fallback = (rows < 0) | (personal + signals @ mix.links <= 0) | ~has_evidence
+        rows[is_fallback] = -1
+        parts = [(m.indptr, m.indices, m.data) for m in (self.known_terms, self.terms)]
+        shared = _shared_terms(*parts, self.term_blocks, rows, items)
+        codes = np.select(
+            [~has_evidence, is_fallback, is_behavioural | (shared < 0)],
+            [_NO_EVIDENCE, _BY_POPULARITY, _BY_BEHAVIOUR],
+            shared + len(_GENERAL_SENTENCES),
+        )
+        sentences = self.sentences["text"].combine_chunks()
+        return Reasons(rows, pa.DictionaryArray.from_arrays(codes, sentences), is_fallback)
+
+
+@reordering_kernel
+def _costliest_likes(
+    entries: Entries,
+    edges: Edges,
+    pairs: tuple[np.ndarray, np.ndarray, np.ndarray],
+    spaces: tuple[np.ndarray, np.ndarray, np.ndarray],
+    sums: np.ndarray,
+    space_weights: np.ndarray,
+    link_mix: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rescore each pair without each of the user's likes in turn.
+
+    Returns each pair's costliest known row or -1, the part of its score that comes from the
+    spaces, and whether co-likes and rules make up most of that like's effect.
+    """
+    indptr, rows, weights, link_scales = entries
+    starts, items, totals = pairs
+    known_directions, directions, bounds = spaces
+    n_spaces, width = len(bounds) - 1, directions.shape[1]
+    best_rows, is_behavioural = np.full(len(items), -1, np.int32), np.zeros(len(items), np.bool_)
+    best, personal = np.full(len(items), -np.inf, np.float32), np.zeros(len(items), np.float32)
+    matches = np.zeros((len(items), n_spaces), np.float32)
+    effects, behavioural = np.zeros((2, len(items)), np.float32)
+    squares, shrinks = np.zeros((2, n_spaces), np.float32)
+    removed, pair_of = np.zeros(width, np.float32), np.full(len(directions), -1, np.int32)
+    for user in range(len(starts) - 1):
+        first, last = np.uint64(starts[user]), np.uint64(starts[user + 1])
+        if first == last:
+            continue
+        for space in range(n_spaces):
+            axes = range(np.uint64(bounds[space]), np.uint64(bounds[space + 1]))
+            square = np.float32(1)
+            for axis in axes:
+                square += sums[user, 0, axis] ** 2
+            squares[space] = square
+            for pair in range(first, last):
+                item, match = np.uint32(items[pair]), np.float32(0)
+                for axis in axes:
+                    match += sums[user, 1, axis] * directions[item, axis]
+                matches[pair, space], pair_of[item] = match, pair
+                personal[pair] += match / np.sqrt(square)
+
+        for entry in range(indptr[user], indptr[user + 1]):
+            if weights[entry, LIKE] == 0:
+                continue
+            row = np.uint32(rows[entry])
+            for space in range(n_spaces):
+                axes = range(np.uint64(bounds[space]), np.uint64(bounds[space + 1]))
+                square = np.float32(1)
+                for axis in axes:
+                    square += (sums[user, 0, axis] - known_directions[row, axis]) ** 2
+                shrinks[space] = 1 / np.sqrt(squares[space]) - 1 / np.sqrt(square)
+                weight = space_weights[entry, space] / np.sqrt(square)
+                for axis in axes:
+                    removed[axis] = weight * known_directions[row, axis]
+            for pair in range(first, last):
+                item, effect = np.uint32(items[pair]), np.float32(0)
+                for place in range(width):
+                    effect += removed[place] * directions[item, place]
+                for space in range(n_spaces):
+                    effect += shrinks[space] * matches[pair, space]
+                effects[pair], behavioural[pair] = effect, 0
+            for edge in range(edges.indptr[row], edges.indptr[row + 1]):
+                linked = pair_of[edges.items[edge]]
+                for lane in range(N_LINKS if linked >= 0 else 0):
+                    own = weights[entry, LINK_CHANNELS[lane]] * link_scales[user]
+                    rest = max(
+                        totals[linked, lane] - own * edges.strengths[edge, lane], np.float32(0)
+                    )
+                    loss = link_mix[lane] * (dampen(totals[linked, lane]) - dampen(rest))
+                    effects[linked] += loss
+                    behavioural[linked] += loss * _IS_BEHAVIOURAL[lane]
+            for pair in range(first, last):
+                if effects[pair] > best[pair]:
+                    best[pair], best_rows[pair] = effects[pair], row
+                    is_behavioural[pair] = 2 * behavioural[pair] > abs(effects[pair])
+        for pair in range(first, last):
+            pair_of[items[pair]] = -1
+    return best_rows, personal, is_behavioural
+
+
+@reordering_kernel
+def _shared_terms(
+    known: tuple[np.ndarray, np.ndarray, np.ndarray],
+    described: tuple[np.ndarray, np.ndarray, np.ndarray],
+    term_blocks: np.ndarray,
+    rows: np.ndarray,
+    items: np.ndarray,
+) -> np.ndarray:
+    """Return each pair's best shared term, within the block that adds most to their similarity."""
+    indptr, terms, values = known
+    item_indptr, item_terms, item_values = described
+    shared = np.full(len(rows), -1, np.int32)
+    for pair in range(len(rows)):
+        if rows[pair] < 0:
+            continue
+        other, end = item_indptr[items[pair]], item_indptr[items[pair] + 1]
+        block, block_term = -1, -1
+        best_total = total = largest = 0.0
+        for entry in range(indptr[rows[pair]], indptr[rows[pair] + 1]):
+            while other < end and item_terms[other] < terms[entry]:
+                other += 1
+            if other == end or item_terms[other] != terms[entry]:
+                continue
+            if term_blocks[terms[entry]] != block:
+                block, total, largest = term_blocks[terms[entry]], 0.0, 0.0
+            product = values[entry] * item_values[other]
+            total += product
+            if product > largest:
+                largest, block_term = product, terms[entry]
+            if total > best_total:
+                best_total, shared[pair] = total, block_term
+    return shared

@@ -1,0 +1,85 @@
+"""Learn a weight for each block of terms: how much of what users do the block explains.
+
+Each outcome is modelled as a Gaussian process over items. Its covariance is the weighted sum of
+the blocks' cosines, plus noise of variance one. The weights maximise the likelihood of small
+batches of items. They are also the right scales for ridge regression with a penalty of one.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+
+from firstlight.tasks.blend.content import Layout
+from firstlight.tasks.resources import blocks, in_parallel
+
+MIN_ITEMS = 100
+FIXED_WEIGHT = 0.1
+_BATCH_ITEMS = 256
+_MAX_BATCHES = 12
+_MAX_COSINES = 2**26
+_STEPS = 10
+_NEGLIGIBLE_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Batches:
+    """Runs of items, which are random samples because rows are in hash order.
+
+    Attributes:
+        cosines: For each batch, (n_blocks + 1, size * size). The last is the noise's identity.
+    """
+
+    items: list[slice]
+    cosines: list[np.ndarray]
+
+    @staticmethod
+    def items_used(n_items: int) -> int:
+        return min(n_items, _BATCH_ITEMS * _MAX_BATCHES)
+
+    @classmethod
+    def of(cls, layout: Layout, terms: sp.csr_array) -> Self:
+        n_blocks = len(layout.columns)
+        affordable = max(_MAX_COSINES // ((n_blocks + 1) * _BATCH_ITEMS**2), 1)
+        items = blocks(terms.shape[0], _BATCH_ITEMS)[:affordable]
+        parts = [terms[:, layout.term_blocks == block] for block in range(n_blocks)]
+
+        def cosines(rows: slice) -> np.ndarray:
+            noise = np.eye(rows.stop - rows.start, dtype=np.float32)
+            squares = [(part[rows] @ part[rows].T).toarray() for part in parts]
+            return np.stack([*squares, noise]).reshape(n_blocks + 1, -1)
+
+        return cls(items, in_parallel(cosines, items))
+
+    def weights_for(self, outcomes: np.ndarray) -> np.ndarray:
+        """Return each block's weight, given (n_items, n_outcomes) centred outcomes."""
+        spread = float(np.mean(outcomes**2)) if outcomes.size else 0
+        weights = np.append(np.full(len(self.cosines[0]) - 1, FIXED_WEIGHT), 1)
+        if len(outcomes) < MIN_ITEMS or spread < 1e-12:
+            return weights[:-1]
+        outcomes = (outcomes / np.sqrt(spread * outcomes.shape[1])).astype(np.float32)
+
+        def seen_and_expected(batch: int) -> np.ndarray:
+            own, cosines = outcomes[self.items[batch]], self.cosines[batch]
+            covariance = (weights.astype(np.float32) @ cosines).reshape(len(own), -1)
+            precision = scipy.linalg.inv(covariance, assume_a="pos", check_finite=False)
+            surprise = precision @ own
+            return np.stack(
+                [cosines @ (surprise @ surprise.T).ravel(), cosines @ precision.ravel()]
+            )
+
+        for _ in range(_STEPS):
+            seen, expected = np.sum(in_parallel(seen_and_expected, range(len(self.items))), axis=0)
+            weights *= np.clip(seen / np.maximum(expected, 1e-9), 0.1, 10)
+            # Some noise must remain, or outcomes that a column explains fully leave no inverse.
+            weights[-1] = max(weights[-1], 0.02 * weights[:-1].sum())
+        weights = weights[:-1] / weights[-1]
+        return np.where(self.shares(weights) < _NEGLIGIBLE_SHARE / 2, 0, weights)
+
+    def shares(self, weights: np.ndarray) -> np.ndarray:
+        """Return each block's share of the differences between items that the weights explain."""
+        cosines, identity = self.cosines[0][:-1], self.cosines[0][-1]
+        explained = weights * (cosines @ identity / identity.sum() - cosines.mean(axis=1)).clip(0)
+        return np.asarray(explained / max(explained.sum(), 1e-12))
