@@ -7,6 +7,7 @@ from typing import Any
 
 from firstlight.flows.settings import Settings
 from firstlight.flows.workspace import Workspace
+from firstlight.tasks.blend.stages import fit_blend
 from firstlight.tasks.features.stages import encode_items, fit_features
 from firstlight.tasks.groups.stages import fit_groups, place_items
 from firstlight.tasks.ingest.stages import ingest_inputs
@@ -75,8 +76,6 @@ def fit(split: Path, settings: Settings) -> Fitted:
     limits = compile_rules(split, chosen, placed if settings.cap_by == "group" else None, settings)
     model = None
     if settings.method == "blend":
-        from firstlight.tasks.blend.stages import fit_blend
-
         model = fit_blend(history, known_features, rules, groups, known_neighbours, settings)
     sources = Sources(
         history=history,
