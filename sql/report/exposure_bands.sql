@@ -1,20 +1,25 @@
--- One row for each band of list counts, up to the fullest: none, 1 to 9, 10 to 99, and so on.
-with banded as (
-    select if(list_count = 0, 0, length(list_count::varchar)) as digits from exposure
-    where is_eligible
+-- One row for the items in no list, then one for each band of list counts from the emptiest item's
+-- to the fullest's: 1 to 4, 5 to 9, 10 to 19, 20 to 49, and so on.
+with starts as (
+    select (10 ** power)::bigint * step as low
+    from range(10) as powers (power), unnest([1, 2, 5]) as steps (step)
+    where low != 2
 ),
 
 bands as (
-    select unnest(range(max(digits) + 1)) as digits from banded
+    select low, lead(low) over (order by low) - 1 as high from (from starts union all select 0)
+),
+
+counts as (
+    select list_count from exposure where is_eligible
 )
 
 select
-    case digits
-        when 0 then 'In no list'
-        else format('In {:,} to {:,} lists', (10 ** (digits - 1))::bigint, (10 ** digits)::bigint - 1)
-    end as band,
-    count(banded.digits) as items
+    if(low = 0, 'In no list', format('In {:,} to {:,} lists', low, high)) as band,
+    (select count(*) from counts where list_count between low and high) as items
 from bands
-left join banded using (digits)
-group by digits
-order by digits
+where
+    low = 0
+    or high >= (select min(list_count) from counts where list_count > 0)
+    and low <= (select max(list_count) from counts)
+order by low

@@ -44,7 +44,8 @@ def bar_chart(
     height = 93 + max(25 * len(values), 130)
     drawing = chart.to_svg_group(_WIDTH, height)
     bars = drawing.find(".//g[@class='series bars']")
-    for bar, value in zip(list(bars), values.values(), strict=True):
+    from_top = sorted(bars, key=lambda bar: float(bar.get("y")))
+    for bar, value in zip(from_top, values.values(), strict=True):
         x, y, width, depth = (float(bar.get(side)) for side in ("x", "y", "width", "height"))
         place = {"x": f"{x + width + 5:.0f}", "y": f"{y + depth / 2:.0f}", "dy": "0.35em"}
         ElementTree.SubElement(bars, "text", place).text = _number(value)

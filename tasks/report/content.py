@@ -33,7 +33,7 @@ def report_content(
         "read": summaries["separate_items"],
         "notes": [note for name in _READING_STAGES for note in summaries[name]["notes"]],
         **_quality(summaries.get("fit_blend", {}), run["method"]),
-        "exposure_chart": bar_chart(bands, "New items") if bands else None,
+        "exposure_chart": bar_chart(bands, "New items"),
         "most_shown": rows("from exposure order by list_count desc, item_id limit 7"),
         "new_items": _within_budget(rows(read_sql("report/new_items"))),
         "groups": rows(read_sql("report/groups")),
@@ -48,12 +48,13 @@ def report_content(
 
 def _quality(blend: Mapping[str, Any], method: str) -> dict[str, object]:
     """Chart what the default method measured on the items that it hid from itself."""
-    holdout, worth = blend.get("holdout"), blend.get("column_worth")
+    holdout = blend.get("holdout")
+    shares = {name: round(100 * share) for name, share in blend.get("column_worth", {}).items()}
     scores = holdout and {method: holdout["ndcg"], "random order": holdout["random_ndcg"]}
     return {
         "holdout": holdout,
         "quality_chart": scores and bar_chart(scores, "NDCG@20, where 1 is perfect", {method}),
-        "column_chart": worth and bar_chart(_largest(worth), "Worth to the model"),
+        "column_chart": shares and bar_chart(_largest(shares), "Share, in percent"),
     }
 
 

@@ -19,6 +19,8 @@ def test_the_report_searches_offline_and_keeps_titles_as_text(tmp_path, browser_
     expect(titles).to_have_count(4)
     expect(page.locator("img, b, i, u")).to_have_count(0)
     expect(page.locator("svg")).to_have_count(2)
+    exposure = page.get_by_role("img", name="New items")
+    expect(exposure.locator(".bars text")).to_have_text(["1", "2"])  # in no list, and in 1 to 4
     search.fill("GHOST")
     expect(titles).to_have_count(1)
     expect(titles).to_contain_text([HTML_TITLE])
@@ -44,7 +46,7 @@ def test_the_report_stays_small_whatever_the_titles(tmp_path):
 
 
 @pytest.mark.parametrize("values", [[3, 1], [0, 0], [-0.2, 0.5], [1e-9, 0], [2, 2]])
-def test_bars_are_in_proportion_and_in_order(values):
+def test_bars_are_in_proportion_in_order_and_carry_their_own_figures(values):
     chart = ElementTree.fromstring(bar_chart(dict(zip("<&", values, strict=True)), "Axis"))
 
     bars = sorted(
@@ -52,6 +54,9 @@ def test_bars_are_in_proportion_and_in_order(values):
     )
     first, second = (float(bar.get("width")) for bar in bars)
     assert first * abs(values[1]) == pytest.approx(second * abs(values[0]))
+    figures = chart.findall(".//g[@class='series bars']/text")
+    figures.sort(key=lambda figure: float(figure.get("y")))
+    assert [float(figure.text) for figure in figures] == values
 
 
 @pytest.mark.parametrize("points", [[(1, 2), (2, 5)], [(1, 2), (2, 2)], [(1, 0)]])
