@@ -18,6 +18,7 @@ def findings(tables: Mapping[str, pd.DataFrame], hidden_by: str, settings: Ranki
     metrics = tables["metrics"]
     ndcg = metrics[metrics["metric"] == "ndcg"].sort_values("value", ascending=False, kind="stable")
     methods, n_folds = list(ndcg["method"]), tables["folds"]["fold"].nunique()
+    n_hidden = metrics.loc[metrics["metric"] == "coverage", "n"].max()
     cells = {
         (metric, method): _with_margin(value, high, largest=own["value"].max())
         for metric, own in metrics.groupby("metric")
@@ -28,10 +29,10 @@ def findings(tables: Mapping[str, pd.DataFrame], hidden_by: str, settings: Ranki
         for metric in metrics["metric"].unique()
     ]
     parts = [
-        f"Backtest of {n_folds} {'fold' if n_folds == 1 else 'folds'}, with items hidden "
-        f"{'by time' if hidden_by == 'time' else 'at random'}.\nLists of {settings.top:,} for "
-        f"{ndcg['n'].max():,} users, audiences of {settings.audience_size:,}, "
-        f"and {CONFIDENCE:.0%} intervals.",
+        f"Backtest of {n_folds} {'fold' if n_folds == 1 else 'folds'}, with {n_hidden:,} items "
+        f"hidden {'by time' if hidden_by == 'time' else 'at random'}.\n"
+        f"Lists of {settings.top:,} for {ndcg['n'].max():,} users, audiences of "
+        f"{settings.audience_size:,}, and {CONFIDENCE:.0%} intervals.",
         text_table(["Measure", *methods], rows),
     ]
     if len(methods) > 1:

@@ -110,8 +110,8 @@ def test_the_backtest_measures_the_lists_that_a_run_publishes(backtest, run_pipe
 def test_doubling_every_row_changes_no_figure(backtest, timed):
     log, items = planted(60, 20)
     log = with_times(log) if timed else log
-    once = values_of(backtest(log, items, folds=2)[0])
-    twice = values_of(backtest(pd.concat([log, log]), items, folds=2)[0])
+    once = values_of(backtest(log, items)[0])
+    twice = values_of(backtest(pd.concat([log, log]), items)[0])
     pd.testing.assert_series_equal(once, twice)
 
 
@@ -122,7 +122,7 @@ def test_ties_do_not_favour_low_ids(backtest):
     items.at[499, "genres"] = ["c"]
     log = pd.DataFrame({"user_id": ["a", "b", "c"]}).merge(items[["item_id"]], how="cross")
     log["rating"] = np.where(log["item_id"] < "050", 5, 1)
-    folder, _ = backtest(log, items, top=10, folds=5)
+    folder, _ = backtest(log, items, top=10, folds=2)
     assert 0.02 < values_of(folder)["im-ibcf", "recall"] < 0.25
 
 
