@@ -106,7 +106,8 @@ class BacktestSettings(Settings, EvaluationSettings, HoldOutSettings, frozen=Tru
     """The settings of a run, and how to backtest it."""
 
 
-class ReproduceSettings(Settings, PaperSettings, SecondPaperSettings, frozen=True):
+# Pydantic's mypy plugin leaves copies of its own methods on these bases, which mypy then compares.
+class ReproduceSettings(Settings, PaperSettings, SecondPaperSettings, frozen=True):  # type: ignore[misc, unused-ignore]
     """The settings of a run, and how to repeat the papers' experiments."""
 
 
