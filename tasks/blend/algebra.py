@@ -16,7 +16,7 @@ _TOLERANCE = 1e-5
 
 
 def right_singular_vectors(matrix: sp.csr_array, rank: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return up to `rank` leading (n_columns, r) vectors and their values, by subspace iteration."""
+    """Return up to `rank` (n_columns, r) vectors and their values, by subspace iteration."""
     shape = (matrix.shape[1], min(rank, *matrix.shape))
     basis = np.random.default_rng(0).standard_normal(shape, np.float32)
     for _ in range(_POWER_STEPS):

@@ -36,7 +36,7 @@ class Channels:
         return cls(rarities, max(span / _DECAYS_PER_LOG, 1.0))
 
     def weights(self, history: Interactions) -> np.ndarray:
-        """Return (n_entries, n_channels) float32. A user's weights sum alike in each like channel."""
+        """Return (n_entries, n_channels) float32. Each like channel sums to the user's likes."""
         users, likes = history.user_rows(), history.is_like.astype(np.float32)
         strengths = recencies = np.ones_like(likes)
         if history.ratings is not None and history.scale is not None:

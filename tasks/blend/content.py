@@ -64,7 +64,7 @@ class Layout:
 
     def with_pairs(self, known: Features, worth: np.ndarray) -> Self:
         """Add blocks for the pairs among the columns of most `worth`."""
-        common = {}
+        common: dict[int, sp.csr_array] = {}
         for block in np.argsort(-worth, kind="stable").tolist():
             if len(common) < _PAIRED_COLUMNS and self.kinds[block] not in ("text", "vector"):
                 values = self._common_values(known, block)
@@ -90,12 +90,17 @@ class Layout:
         )
 
     def terms(self, items: Features) -> sp.csr_array:
-        """Return (n_items, n_terms) float32. An item's terms in one block have length one."""
+        """Return (n_items, n_terms) float32. An item's terms in one block have length up to one."""
         values = items.counts.copy()
         values.data = (1 + np.log(values.data)) * self.rarities[values.indices]
         values.eliminate_zeros()
         plain = sp.hstack([values, sp.csr_array(items.vectors)], format="csr")
-        plain = _unit_blocks(plain, self.term_blocks, len(self.kinds))
+        # Values that no known item has dilute the rest, as a hidden item's own values do.
+        rarest = np.zeros(len(self.kinds))
+        np.maximum.at(rarest, self.term_blocks[: len(self.rarities)], self.rarities)
+        squares = self.unseen_counts(items) * rarest**2 + self.block_sums(plain * plain)
+        rows = np.repeat(np.arange(items.n_items), np.diff(plain.indptr))
+        plain.data /= np.sqrt(squares[rows, self.term_blocks[plain.indices]])
         if not self.pairs:
             return plain
         common = {block: self._common_values(items, block) for block in np.unique(self.pairs)}
@@ -106,6 +111,20 @@ class Layout:
         entries = (rows[is_known].astype(np.int32), places[is_known].astype(np.int32))
         paired = sp.csr_array((weights[is_known], entries), (items.n_items, len(self.products)))
         return sp.hstack([plain, paired], format="csr")
+
+    def block_sums(self, plain: sp.csr_array) -> np.ndarray:
+        """Sum the leading columns of terms into (n_items, blocks that are not pairs)."""
+        places = (np.arange(plain.shape[1]), self.term_blocks[: plain.shape[1]])
+        members = sp.csr_array((np.ones(plain.shape[1]), places), (plain.shape[1], len(self.kinds)))
+        return np.asarray((plain @ members).toarray())
+
+    def unseen_counts(self, items: Features) -> np.ndarray:
+        """Count, for each item and block, the words or listed values that no known item has."""
+        names, lengths = list(items.kinds), np.zeros((items.n_items, len(self.kinds)))
+        for numbers, column in zip(items.numbers.T, items.number_columns, strict=True):
+            if items.kinds[names[column]] in ("list", "text"):
+                lengths[:, self.columns.index([names[column]])] = numbers
+        return np.asarray((lengths - self.block_sums(items.counts)).clip(0))
 
     def _common_values(self, items: Features, block: int) -> sp.csr_array:
         """Keep a few common values of each item, which bounds the number of its products."""
@@ -137,10 +156,3 @@ def _products(first: sp.csr_array, second: sp.csr_array) -> tuple[np.ndarray, ..
         rows, left, right, weights = (each[left <= right] for each in (rows, left, right, weights))
     codes = first.indices[left].astype(np.int64) * first.shape[1] + second.indices[right]
     return rows, codes, weights
-
-
-def _unit_blocks(terms: sp.csr_array, term_blocks: np.ndarray, n_blocks: int) -> sp.csr_array:
-    cells = np.repeat(np.arange(terms.shape[0]) * n_blocks, np.diff(terms.indptr))
-    cells += term_blocks[terms.indices]
-    terms.data /= np.sqrt(np.bincount(cells, terms.data**2))[cells]
-    return terms

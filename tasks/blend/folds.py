@@ -76,7 +76,7 @@ def _before(history: Interactions, cut: int) -> Interactions:
     seen = history.where(history.first_times < cut)
     assert seen.first_times is not None and seen.last_times is not None
     share = ((cut - seen.first_times) / (seen.last_times - seen.first_times).clip(1)).clip(max=1)
-    last_times = np.where(share < 1, (seen.first_times + cut) // 2, seen.last_times)
+    last_times = np.where(seen.last_times < cut, seen.last_times, (seen.first_times + cut) // 2)
     counts = None if seen.counts is None else np.ceil(seen.counts * share, dtype=np.float32)
     return replace(seen, last_times=last_times, counts=counts)
 

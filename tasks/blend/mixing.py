@@ -1,7 +1,7 @@
 """Learn the signals' weights from sampled lists.
 
 A listwise softmax gives a sound start. It cares about the whole ranking, though, so a second step
-climbs a smooth measure of the top alone. A last one restores the scale of log-probabilities.
+climbs a smooth measure of the top alone. It stays close, so scores remain near log-probabilities.
 """
 
 from dataclasses import dataclass
@@ -16,9 +16,11 @@ from firstlight.tasks.resources import blocks, in_parallel
 TOP = 20
 DISCOUNTS = 1 / np.log2(np.arange(TOP) + 2)
 _NEWTON_STEPS = 6
-_CLIMBING_STEPS = 15
-_RESTRAINT = 0.02
+_CLIMBING_STEPS = 20
+_RESTRAINT = 0.03
 _RANK_OFFSET = 10
+_SHARPNESS = 4
+_STRENGTH_METRIC = 3
 _BLOCK_USERS = 256
 
 
@@ -32,17 +34,12 @@ class Prior:
 
 
 def learn_weights(lists: Lists, prior: Prior) -> np.ndarray:
-    is_free = prior.is_free & (lists.signals[:, :8].std(axis=(0, 1)) > 0)
-    signals = np.ascontiguousarray(lists.signals[:, :, is_free])
-    mean, strength = prior.mean[is_free], prior.strength[is_free]
-    weights = np.where(prior.is_free, prior.mean, 0)
-    if is_free.any():
-        start = _softmax_weights(lists, signals, mean, strength)
-        climbed = _climb(lists, signals, start, strength)
-        scores = (signals @ climbed.astype(np.float32))[:, :, None]
-        guess = np.array([np.linalg.norm(start) / max(np.linalg.norm(climbed), 1e-9)])
-        scale = _softmax_weights(lists, scores, guess, np.array([1e-3]))
-        weights[is_free] = climbed * scale.clip(guess / 4)
+    weights = np.zeros(len(prior.mean))
+    if prior.is_free.any():
+        signals = lists.signals if prior.is_free.all() else lists.signals.compress(prior.is_free, 2)
+        strength = prior.strength[prior.is_free]
+        start = _softmax_weights(lists, signals, prior.mean[prior.is_free], strength)
+        weights[prior.is_free] = _climb(lists, signals, start, strength)
     return weights
 
 
@@ -67,7 +64,8 @@ def _softmax_weights(
     lists: Lists, signals: np.ndarray, mean: np.ndarray, strength: np.ndarray
 ) -> np.ndarray:
     """Minimise the cross-entropy of each user's likes, by Newton's method with backtracking."""
-    targets = (lists.is_liked / lists.is_liked.sum(axis=1, keepdims=True)).astype(np.float32)
+    targets = lists.shares()
+    stakes = targets.sum(axis=1, keepdims=True)
     offsets = np.log(lists.stands_for.clip(1e-30))
 
     def measure(weights: np.ndarray) -> list[np.ndarray]:
@@ -79,8 +77,9 @@ def _softmax_weights(
             chances = np.exp(logits.clip(-40))
             totals = chances.sum(axis=1, keepdims=True)
             chances /= totals
-            loss = np.log(totals).sum() - (targets[users] * logits).sum()
-            means = (chances[:, None] @ signals[users])[:, 0]
+            loss = (stakes[users] * np.log(totals)).sum() - (targets[users] * logits).sum()
+            means = (chances[:, None] @ signals[users])[:, 0] * np.sqrt(stakes[users])
+            chances *= stakes[users]
             spread = flat * np.sqrt(chances).reshape(-1, 1)
             slope = (chances - targets[users]).ravel() @ flat
             return loss, slope, spread.T @ spread - means.T @ means
@@ -108,32 +107,26 @@ def _climb(
     lists: Lists, signals: np.ndarray, start: np.ndarray, strength: np.ndarray
 ) -> np.ndarray:
     """Raise the smooth gain, while keeping the scores near those of `start`."""
-    metric = _covariance(signals) + 3 * np.diag(strength)
+    metric = _covariance(signals) + _STRENGTH_METRIC * np.diag(strength)
     whitening = np.linalg.inv(np.linalg.cholesky(metric)).T
-    stakes = (lists.like_counts / lists.is_liked.sum(axis=1)) / ideal_gains(lists.like_counts)
+    stakes = _stakes(lists)
 
     def gain(weights: np.ndarray) -> np.ndarray:
         def part(users: slice) -> np.ndarray:
             flat = signals[users].reshape(-1, len(weights))
-            scores = (flat @ weights.astype(np.float32)).reshape(lists.is_liked[users].shape)
+            scores = (flat @ (_SHARPNESS * weights).astype(np.float32)).reshape(stakes[users].shape)
             odds = np.exp((scores - scores.max(axis=1, keepdims=True)).clip(-30))
-            total, slopes = _smooth_gain(
-                odds, lists.is_liked[users], lists.stands_for[users], stakes[users]
-            )
-            return np.append(slopes.ravel() @ flat, total)
+            total, slopes = _smooth_gain(odds, lists.stands_for[users], stakes[users])
+            return np.append(_SHARPNESS * (slopes.ravel() @ flat), total)
 
         return np.asarray(np.sum(in_parallel(part, blocks(len(signals), _BLOCK_USERS)), axis=0))
 
     first_gain = gain(start)[-1]
 
     def loss(move: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = start + whitening @ move
-        found = gain(weights) / first_gain
-        pull = 10 * strength * weights
-        penalty = _RESTRAINT * (move @ move + pull @ weights) / 2
-        return penalty - found[-1], whitening.T @ (
-            _RESTRAINT * pull - found[:-1]
-        ) + _RESTRAINT * move
+        found = gain(start + whitening @ move) / first_gain
+        penalty = _RESTRAINT * (move @ move) / 2
+        return penalty - found[-1], _RESTRAINT * move - whitening.T @ found[:-1]
 
     options = {"maxiter": _CLIMBING_STEPS, "ftol": 1e-4}
     best = scipy.optimize.minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=options)
@@ -142,13 +135,13 @@ def _climb(
 
 @reordering_kernel
 def _smooth_gain(
-    odds: np.ndarray, is_liked: np.ndarray, stands_for: np.ndarray, stakes: np.ndarray
+    odds: np.ndarray, stands_for: np.ndarray, stakes: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """Sum 1 / (_RANK_OFFSET + expected rank) over the likes, and return its slope in each score."""
     slopes, rivalry, total = np.zeros_like(odds), np.empty(odds.shape[1], np.float32), 0.0
     for user in range(len(odds)):
         for like in range(len(rivalry)):
-            if not is_liked[user, like]:
+            if stakes[user, like] == 0:
                 continue
             rank, all_rivalry, own = np.float32(_RANK_OFFSET), np.float32(0), odds[user, like]
             for rival in range(len(rivalry)):
@@ -156,8 +149,8 @@ def _smooth_gain(
                 rank += ahead * stands_for[user, rival]
                 rivalry[rival] = ahead * (np.float32(1) - ahead) * stands_for[user, rival]
                 all_rivalry += rivalry[rival]
-            total += stakes[user] / rank
-            steepness = np.float32(stakes[user] / rank**2)
+            total += stakes[user, like] / rank
+            steepness = np.float32(stakes[user, like] / rank**2)
             for rival in range(len(rivalry)):
                 slopes[user, rival] -= steepness * rivalry[rival]
             slopes[user, like] += steepness * all_rivalry
@@ -166,11 +159,15 @@ def _smooth_gain(
 
 def _sampled_ndcg(lists: Lists, weights: np.ndarray) -> float:
     order = np.argsort(-(lists.signals @ weights.astype(np.float32)), axis=1)
-    stands_for = np.take_along_axis(lists.stands_for, order, axis=1)
-    users, places = np.nonzero(np.take_along_axis(lists.is_liked, order, axis=1))
-    ranks = np.cumsum(stands_for, axis=1)[users, places]
-    stakes = (lists.like_counts / lists.is_liked.sum(axis=1)) / ideal_gains(lists.like_counts)
-    return float((stakes[users] * (ranks <= TOP) / np.log2(ranks + 1)).sum() / len(stakes))
+    ranks = np.cumsum(np.take_along_axis(lists.stands_for, order, axis=1), axis=1).clip(1)
+    stakes = np.take_along_axis(_stakes(lists), order, axis=1)
+    return float((stakes * (ranks <= TOP) / np.log2(ranks + 1)).sum() / len(stakes))
+
+
+def _stakes(lists: Lists) -> np.ndarray:
+    """Return what each sampled like would add to its user's NDCG in first place."""
+    per_user = lists.like_counts / ideal_gains(lists.like_counts)
+    return np.asarray(lists.shares() * per_user[:, None], np.float32)
 
 
 def _covariance(signals: np.ndarray) -> np.ndarray:

@@ -27,8 +27,8 @@ from firstlight.tasks.resources import in_parallel
 
 MIN_LISTS = 100
 _WANTED_LISTS = 4000
-_PULL_PER_LIST = 10
-_PULL_PER_ITEM = 100
+_PULL_PER_LIST = 4
+_PULL_PER_ITEM = 200
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class TraitScale:
 
     def standardised(self, traits: np.ndarray) -> np.ndarray:
         scores = (traits.clip(self.lowest, self.highest) - self.means) / self.spreads
-        return np.nan_to_num(scores).astype(np.float32)
+        return np.asarray(np.nan_to_num(scores), np.float32)
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def _is_allowed(n_traits: int, settings: BlendSettings) -> np.ndarray:
 
 def _prior(trials: list[Trial], n_lists: int, n_traits: int, settings: BlendSettings) -> Prior:
     """Hold traits back by the number of items behind them, which a few hits can make small."""
-    likes = np.concatenate([trial.truth.likes().sum(axis=0) for trial in trials])
+    likes = np.concatenate([trial.credited_likes()[1] for trial in trials])
     effective_items = likes.sum() ** 2 / (likes**2).sum()
     is_trait = signals_of_weights(n_traits) == "popularity"
     strength = np.where(is_trait, _PULL_PER_ITEM / effective_items, _PULL_PER_LIST / n_lists)
@@ -136,7 +136,7 @@ def _quality(trials: list[Trial], mix: Mix, scale: TraitScale) -> dict[str, floa
         discounts = DISCOUNTS[: top.shape[1]]
         found = np.take_along_axis(likes, top, axis=1) @ discounts
         by_chance = likes.mean(axis=1) * discounts.sum()
-        return np.stack([found, by_chance]) / ideal_gains(likes.sum(axis=1).astype(int))
+        return np.asarray([found, by_chance] / ideal_gains(likes.sum(axis=1).astype(int)))
 
     work = [(trial, users) for trial in trials for users in trial.user_blocks()]
     ndcg, random_ndcg = np.hstack(in_parallel(gains, work)).mean(axis=1).tolist()

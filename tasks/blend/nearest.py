@@ -23,6 +23,7 @@ def nearest_rows(
     Args:
         own_rows: (n_queries,) the row that each query must not match, or -1.
     """
+    queries, rows = (matrix.astype(np.float32, copy=False) for matrix in (queries, rows))
     n_rows = rows.shape[0]
     frequency = np.bincount(rows.indices, minlength=rows.shape[1])
     common = np.argsort(-frequency, kind="stable")[:_MAX_DENSE_COLUMNS]
@@ -74,4 +75,4 @@ def _keep_largest(
             if largest > heap[0] >> 32:
                 for row in range(start, start + len(span)):
                     if bits[row] > heap[0] >> 32:
-                        offer(heap, (np.int64(bits[row]) << 32) + LAST_ROW, rows, row, row + 1)
+                        offer(heap, (int(bits[row]) << 32) + LAST_ROW, rows, row, row + 1)

@@ -16,6 +16,8 @@ NEAR_ITEMS = 150
 NEAREST_ITEMS = 20
 CO_LIKED_LINKS = 100
 RULE_LINKS = 20
+_SHARPNESS = 4
+_TYPICAL_ITEMS = 64
 _TRAIT_BLOCKS = 10
 _TRAIT_NUMBERS = 20
 
@@ -83,7 +85,7 @@ def portray(known: Known, lessons: Lessons, subjects: Subjects) -> Portraits:
         near.similarities[:, 0],
         np.log(near.similarities.mean(axis=1) + 0.01),
         *(
-            np.log(links[name] @ lessons.popularities + POPULARITY_FLOOR)
+            np.log(shares_of_rows(links[name]) @ lessons.popularities + POPULARITY_FLOOR)
             for name in ("near", "nearest")
         ),
         *_column_traits(known, lessons, terms, subjects.features),
@@ -125,7 +127,12 @@ def _links(
 ) -> dict[str, sp.csr_array]:
     n_known = len(lessons.is_visible)
     wide = shares_of_rows(near.matrix(n_known).power(2))
-    narrow = shares_of_rows(near.nearest(NEAREST_ITEMS).matrix(n_known).power(3))
+    # These are not made to sum to one, so that a near twin counts for more than a loose match.
+    typical = _near_items(known, lessons, known.terms[:_TYPICAL_ITEMS], np.arange(n_known))
+    typical_sum = (typical.nearest(NEAREST_ITEMS).similarities ** _SHARPNESS).sum(axis=1).mean()
+    narrow = near.nearest(NEAREST_ITEMS).matrix(n_known).power(_SHARPNESS) * np.float32(
+        1 / max(typical_sum, 1e-9)
+    )
 
     def onward(links: sp.csr_array, steps: sp.csr_array, size: int) -> sp.csr_array:
         arrivals = scaled(steps.T.tocsr(), lessons.is_visible)
@@ -139,7 +146,7 @@ def _links(
         "interrelated": shares_of_rows(
             scaled(interrelated, np.ones(len(near.rows)), lessons.is_visible)
         ),
-        "rules": onward(narrow, shares_of_rows(known.rules), RULE_LINKS),
+        "rules": onward(shares_of_rows(narrow), shares_of_rows(known.rules), RULE_LINKS),
     }
 
 
@@ -154,19 +161,20 @@ def _column_traits(
     shares = known.column_shares()
     block_shares = [sum(shares[name] for name in names) for names in known.layout.columns]
     plain_shares = np.array(block_shares[: len(known.layout.kinds)])
-    traits = []
+    traits, unseen = [], known.layout.unseen_counts(features)
     for block in np.argsort(-plain_shares, kind="stable")[:_TRAIT_BLOCKS]:
         if known.layout.kinds[block] != "vector":
             inside = known.layout.term_blocks == block
             owned = terms[:, inside].sign()
             commonness = np.log1p(counts[inside] * 1000 / len(appeal))
             traits.append(terms[:, inside] @ term_appeal[inside])
-            traits.append(owned @ commonness / owned.sum(axis=1).clip(1))
+            traits.append(owned @ commonness / (owned.sum(axis=1) + unseen[:, block]).clip(1))
 
     names = list(features.kinds)
     number_shares = np.array([shares[names[column]] for column in features.number_columns])
     for place in np.argsort(-number_shares, kind="stable")[:_TRAIT_NUMBERS]:
         is_length = features.kinds[names[features.number_columns[place]]] in ("list", "text")
         numbers = features.numbers[:, place]
-        traits.append(np.log1p(numbers) if is_length else numbers)
+        # The second shape singles out the very top: the latest year, or the dearest few.
+        traits += [np.log1p(numbers)] if is_length else [numbers, np.log(1.01 - numbers)]
     return traits

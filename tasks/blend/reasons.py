@@ -26,11 +26,11 @@ _BY_BEHAVIOUR, _BY_POPULARITY, _NO_EVIDENCE = range(len(_GENERAL_SENTENCES))
 _IS_BEHAVIOURAL = np.array([link.signal in ("co-likes", "rules") for link in LINKS])
 _SENTENCES = {
     "category": "Same {column} as {{item}}: {value}",
-    "list": "Like {{item}}, it has {column}: {value}",
+    "list": "Shares {value} ({column}) with {{item}}",
     "flag": "Like {{item}}, it is marked {column}",
     "text": "Like {{item}}, its {column} mentions “{value}”",
 }
-_CLOSE = "Close to {{item}} in {column}"
+_CLOSE = "Similar {column} to {{item}}"
 
 
 @dataclass(frozen=True)
@@ -99,8 +99,8 @@ class Explainer:
         has_evidence = self.has_evidence[items]
         is_fallback = (rows < 0) | (personal + signals @ mix.links <= 0) | ~has_evidence
         rows[is_fallback] = -1
-        parts = [(m.indptr, m.indices, m.data) for m in (self.known_terms, self.terms)]
-        shared = _shared_terms(*parts, self.term_blocks, rows, items)
+        known, own = ((m.indptr, m.indices, m.data) for m in (self.known_terms, self.terms))
+        shared = _shared_terms(known, own, self.term_blocks, rows, items)
         codes = np.select(
             [~has_evidence, is_fallback, is_behavioural | (shared < 0)],
             [_NO_EVIDENCE, _BY_POPULARITY, _BY_BEHAVIOUR],

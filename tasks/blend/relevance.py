@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 import scipy.linalg
+import scipy.optimize
 import scipy.sparse as sp
 
 from firstlight.tasks.blend.content import Layout
@@ -20,8 +21,12 @@ FIXED_WEIGHT = 0.1
 _BATCH_ITEMS = 256
 _MAX_BATCHES = 12
 _MAX_COSINES = 2**26
-_STEPS = 10
-_NEGLIGIBLE_SHARE = 0.02
+_STEPS = 4
+_INERTIA = 0.15
+_INFORMATION_BATCHES = 2
+_PRIOR_SPREAD = 0.05
+_MIN_NOISE = 0.25
+_NEGLIGIBLE_SHARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -55,28 +60,47 @@ class Batches:
 
     def weights_for(self, outcomes: np.ndarray) -> np.ndarray:
         """Return each block's weight, given (n_items, n_outcomes) centred outcomes."""
+        n_blocks = len(self.cosines[0]) - 1
         spread = float(np.mean(outcomes**2)) if outcomes.size else 0
-        weights = np.append(np.full(len(self.cosines[0]) - 1, FIXED_WEIGHT), 1)
         if len(outcomes) < MIN_ITEMS or spread < 1e-12:
-            return weights[:-1]
+            return np.full(n_blocks, FIXED_WEIGHT)
         outcomes = (outcomes / np.sqrt(spread * outcomes.shape[1])).astype(np.float32)
+        variances = (outcomes**2).sum(axis=0)
+        n_independent = variances.sum() ** 2 / (variances**2).sum()
+        start = np.append(np.full(n_blocks, 0.2 / max(n_blocks, 4)), 0.8)
+        weights = start
+        for _ in range(_STEPS):
+            slope, information = self._slope_and_information(weights, outcomes)
+            # A weak pull to the start settles blocks whose values the batches seldom share.
+            pull = 2 / (n_independent * (_PRIOR_SPREAD + weights) ** 2)
+            root = np.linalg.cholesky(information + np.diag(pull + 1e-6 * information.diagonal()))
+            goal = root.T @ weights + np.linalg.solve(root, slope + pull * (start - weights))
+            weights = (scipy.optimize.nnls(root.T, goal)[0] + _INERTIA * weights) / (1 + _INERTIA)
+            # Some noise must remain, or outcomes that a column explains fully leave no inverse.
+            weights[-1] = max(weights[-1], _MIN_NOISE * weights[:-1].sum())
+        weights = weights[:-1] / weights[-1]
+        return np.where(self.shares(weights) < _NEGLIGIBLE_SHARE, 0, weights)
 
-        def seen_and_expected(batch: int) -> np.ndarray:
+    def _slope_and_information(
+        self, weights: np.ndarray, outcomes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return what Fisher scoring needs. The costly information comes from a few batches."""
+
+        def measure(batch: int) -> tuple[np.ndarray, np.ndarray | None]:
             own, cosines = outcomes[self.items[batch]], self.cosines[batch]
             covariance = (weights.astype(np.float32) @ cosines).reshape(len(own), -1)
             precision = scipy.linalg.inv(covariance, assume_a="pos", check_finite=False)
             surprise = precision @ own
-            return np.stack(
-                [cosines @ (surprise @ surprise.T).ravel(), cosines @ precision.ravel()]
-            )
+            slope = cosines @ (surprise @ surprise.T - precision).ravel()
+            if batch >= _INFORMATION_BATCHES:
+                return slope, None
+            parts = (cosines.reshape(-1, len(own)) @ precision).reshape(-1, len(own), len(own))
+            flat, turned = (each.reshape(len(parts), -1) for each in (parts, parts.swapaxes(1, 2)))
+            return slope, (flat @ turned.T).astype(float)
 
-        for _ in range(_STEPS):
-            seen, expected = np.sum(in_parallel(seen_and_expected, range(len(self.items))), axis=0)
-            weights *= np.clip(seen / np.maximum(expected, 1e-9), 0.1, 10)
-            # Some noise must remain, or outcomes that a column explains fully leave no inverse.
-            weights[-1] = max(weights[-1], 0.02 * weights[:-1].sum())
-        weights = weights[:-1] / weights[-1]
-        return np.where(self.shares(weights) < _NEGLIGIBLE_SHARE / 2, 0, weights)
+        slopes, informations = zip(*in_parallel(measure, range(len(self.items))), strict=True)
+        scale = self.items[-1].stop / self.items[:_INFORMATION_BATCHES][-1].stop
+        return np.sum(slopes, axis=0), scale * np.sum(informations[:_INFORMATION_BATCHES], axis=0)
 
     def shares(self, weights: np.ndarray) -> np.ndarray:
         """Return each block's share of the differences between items that the weights explain."""

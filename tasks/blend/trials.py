@@ -14,6 +14,7 @@ LIST_ITEMS = 128
 MAX_LIKES = 16
 _BLOCK_USERS = 128
 _UNIFORM_SHARE = 0.2
+_HIT_SHARE = 0.08
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,21 @@ class Lists:
     Attributes:
         items: (n_users, LIST_ITEMS) positions among the hidden items.
         signals: (n_users, LIST_ITEMS, n_signals).
-        is_liked: (n_users, LIST_ITEMS).
+        credits: (n_users, LIST_ITEMS) what a like is worth to learning; 0 for the other items.
         stands_for: (n_users, LIST_ITEMS) how many hidden items each one represents; 0 is padding.
         like_counts: (n_users,) all of the user's hidden likes, sampled or not.
     """
 
     items: np.ndarray
     signals: np.ndarray
-    is_liked: np.ndarray
+    credits: np.ndarray
     stands_for: np.ndarray
     like_counts: np.ndarray
+
+    def shares(self) -> np.ndarray:
+        """Split each user's weight of one among their sampled likes."""
+        counts = (self.credits > 0).sum(axis=1, keepdims=True)
+        return np.asarray(self.credits / counts, np.float32)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -64,12 +70,19 @@ class Trial:
     def user_blocks(self) -> list[slice]:
         return blocks(self.history.n_users, _BLOCK_USERS)
 
+    def credited_likes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Count each item's likes, plain and capped, so that a few hits cannot teach it all."""
+        likes = self.truth.likes().sum(axis=0)
+        return likes, likes.clip(max=max(_HIT_SHARE * likes.sum(), 1))
+
     def lists(self, seed: int) -> Lists:
+        likes, capped = self.credited_likes()
+        credits = capped / likes.clip(1)
         return Lists.joined(
-            in_parallel(lambda users: self._sample(users, seed), self.user_blocks())
+            in_parallel(lambda users: self._sample(users, credits, seed), self.user_blocks())
         )
 
-    def _sample(self, users: slice, seed: int) -> Lists:
+    def _sample(self, users: slice, credits: np.ndarray, seed: int) -> Lists:
         """Priority sampling (Duffield, Lund and Thorup), which favours the likely rivals."""
         generator = np.random.default_rng([seed, users.start])
         scores = self.scores(users, Mix.of(fixed_weights(1)), self.traits[:, 0] / 2)
@@ -95,4 +108,4 @@ class Trial:
         stands_for = (np.where(is_liked, 1, stands_for) * is_real).astype(np.float32)
         entries = self.matcher.entries(self.history.of_users(users))
         signals = self.matcher.signals(entries, items)
-        return Lists(items, signals, is_liked, stands_for, likes.sum(axis=1))
+        return Lists(items, signals, is_liked * credits[items], stands_for, likes.sum(axis=1))

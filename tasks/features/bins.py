@@ -15,7 +15,8 @@ def marks_of(numbers: np.ndarray) -> np.ndarray:
     present = np.sort(numbers[np.isfinite(numbers)])
     if not len(present):
         return np.full(MARK_COUNT, np.nan)
-    return present[((np.arange(MARK_COUNT) + 0.5) * len(present) / MARK_COUNT).astype(int)]
+    places = (np.arange(MARK_COUNT) + 0.5) * len(present) / MARK_COUNT
+    return np.asarray(present[places.astype(int)])
 
 
 def quantiles(numbers: np.ndarray, marks: np.ndarray) -> np.ndarray:

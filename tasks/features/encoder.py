@@ -119,7 +119,8 @@ def _fit_column(name: str, kind: Kind, cells: pa.Array) -> tuple[pa.Table, np.nd
 
 
 def _encode_column(kind: Kind, cells: pa.Array, values: pa.Table, scale: np.ndarray) -> _Encoded:
-    numbers = projected = np.zeros((len(cells), 0), np.float32)
+    numbers: np.ndarray = np.zeros((len(cells), 0), np.float32)
+    projected = numbers
     unseen_count = 0
     if kind in ("number", "date"):
         marks = scale[0] if scale.size else np.array([np.nan])

@@ -43,7 +43,7 @@ def side_names() -> list[str]:
 
 def _stacked(cells: pa.Array) -> np.ndarray:
     flat = pc.list_flatten(cells).to_numpy(zero_copy_only=False).astype(np.float32)
-    return np.nan_to_num(flat, copy=False).reshape(len(cells), -1 if len(cells) else 0)
+    return np.asarray(np.nan_to_num(flat, copy=False)).reshape(len(cells), -1 if len(cells) else 0)
 
 
 def _unit_rows(rows: np.ndarray) -> np.ndarray:
