@@ -22,8 +22,6 @@ _LARGEST_GROUPS = 16
 _FACTORED_ENTRIES = 4_000_000
 _COUNTED_PAIRS = 400_000_000
 _POPULARITY_SHARE = 0.25
-# A user sums many items, which averages away noise that the likelihood sees in each one.
-_TASTE_BOOST = 2
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ class Known:
         layout = layout.with_pairs(features, batches.shares(batches.weights_for(taste_outcomes)))
         terms = layout.terms(features)
         batches = Batches.of(layout, terms[used])
-        taste_weights = batches.weights_for(taste_outcomes) * _TASTE_BOOST
+        taste_weights = batches.weights_for(taste_outcomes)
         popularity_weights = batches.weights_for(popular_outcomes)
         shares = (1 - _POPULARITY_SHARE) * batches.shares(taste_weights)
         shares += _POPULARITY_SHARE * batches.shares(popularity_weights)

@@ -21,6 +21,9 @@ from firstlight.tasks.blend.ratings import RatingBase
 from firstlight.tasks.blend.signals import LINKS, Mix
 from firstlight.tasks.ingest.records import Interactions
 
+# A link counts in proportion up to this many times its strength by chance, and then as a log.
+_LINK_KNEE = 8
+
 
 @dataclass(frozen=True)
 class Matcher:
@@ -72,7 +75,7 @@ class Matcher:
         return [slice(*ends) for ends in zip(self.bounds[:-1], self.bounds[1:], strict=True)]
 
     def entries(self, history: Interactions) -> Entries:
-        link_scales = history.n_items / per_user(history, history.is_like).clip(1)
+        link_scales = history.n_items / (_LINK_KNEE * per_user(history, history.is_like).clip(1))
         weights = self.channels.weights(history)
         return Entries(history.indptr, history.item_rows, weights, link_scales.astype(np.float32))
 

@@ -1,7 +1,7 @@
 """Learn the signals' weights from sampled lists.
 
 A listwise softmax gives a sound start. It cares about the whole ranking, though, so a second step
-climbs a smooth measure of the top alone. It stays close, so scores remain near log-probabilities.
+climbs a smooth measure of the top alone. It keeps the spread, so scores remain near log-probabilities.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _NEWTON_STEPS = 6
 _CLIMBING_STEPS = 20
 _RESTRAINT = 0.03
 _RANK_OFFSET = 10
-_SHARPNESS = 4
+_SHARPNESS = 3
 _STRENGTH_METRIC = 3
 _BLOCK_USERS = 256
 
@@ -107,7 +107,8 @@ def _climb(
     lists: Lists, signals: np.ndarray, start: np.ndarray, strength: np.ndarray
 ) -> np.ndarray:
     """Raise the smooth gain, while keeping the scores near those of `start`."""
-    metric = _covariance(signals) + _STRENGTH_METRIC * np.diag(strength)
+    covariance = _covariance(signals)
+    metric = covariance + _STRENGTH_METRIC * np.diag(strength)
     whitening = np.linalg.inv(np.linalg.cholesky(metric)).T
     stakes = _stakes(lists)
 
@@ -115,7 +116,8 @@ def _climb(
         def part(users: slice) -> np.ndarray:
             flat = signals[users].reshape(-1, len(weights))
             scores = (flat @ (_SHARPNESS * weights).astype(np.float32)).reshape(stakes[users].shape)
-            odds = np.exp((scores - scores.max(axis=1, keepdims=True)).clip(-30))
+            # Spread over nearly all of float32's range: items at the floor would seem to tie.
+            odds = np.exp((scores - scores.max(axis=1, keepdims=True) + 80).clip(-80))
             total, slopes = _smooth_gain(odds, lists.stands_for[users], stakes[users])
             return np.append(_SHARPNESS * (slopes.ravel() @ flat), total)
 
@@ -130,7 +132,9 @@ def _climb(
 
     options = {"maxiter": _CLIMBING_STEPS, "ftol": 1e-4}
     best = scipy.optimize.minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=options)
-    return np.asarray(start + whitening @ best.x)
+    end = start + whitening @ best.x
+    spreads = [max(weights @ covariance @ weights, 1e-12) for weights in (start, end)]
+    return np.asarray(end * np.sqrt(spreads[0] / spreads[1]))
 
 
 @reordering_kernel

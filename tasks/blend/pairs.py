@@ -18,7 +18,7 @@ class Entries(NamedTuple):
 
     Attributes:
         weights: (n_entries, n_channels).
-        link_scales: (n_users,) brings the link total of an unrelated item to about one.
+        link_scales: (n_users,) evens link totals out for the length of the history.
     """
 
     indptr: np.ndarray

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from firstlight.tasks.blend.algebra import scaled, unit_rows
+from firstlight.tasks.blend.channels import DAMPING
 from firstlight.tasks.blend.known import Known
 from firstlight.tasks.blend.lessons import POPULARITY_FLOOR, Lessons, typical_length
 from firstlight.tasks.blend.nearest import nearest_rows
@@ -155,9 +156,13 @@ def _column_traits(
 ) -> list[np.ndarray]:
     """For the main columns: how popular and how common the item's values are, and its numbers."""
     owners = (known.terms[np.flatnonzero(lessons.is_visible)] > 0).astype(np.float32)
-    appeal = np.sqrt(lessons.popularities[lessons.is_visible])
-    counts = owners.sum(axis=0)
-    term_appeal = (appeal - appeal.mean()) @ owners / (counts + 2)
+    popularities = lessons.popularities[lessons.is_visible]
+    counts, per_thousand = owners.sum(axis=0), 1000 / len(popularities)
+    root_lifts, log_lifts = (
+        (shape - shape.mean()) @ owners / (counts + DAMPING)
+        for shape in (np.sqrt(popularities), np.log(popularities + POPULARITY_FLOOR))
+    )
+    commonness, demand = np.log1p(counts * per_thousand), popularities @ owners * per_thousand
     shares = known.column_shares()
     block_shares = [sum(shares[name] for name in names) for names in known.layout.columns]
     plain_shares = np.array(block_shares[: len(known.layout.kinds)])
@@ -165,10 +170,15 @@ def _column_traits(
     for block in np.argsort(-plain_shares, kind="stable")[:_TRAIT_BLOCKS]:
         if known.layout.kinds[block] != "vector":
             inside = known.layout.term_blocks == block
-            owned = terms[:, inside].sign()
-            commonness = np.log1p(counts[inside] * 1000 / len(appeal))
-            traits.append(terms[:, inside] @ term_appeal[inside])
-            traits.append(owned @ commonness / (owned.sum(axis=1) + unseen[:, block]).clip(1))
+            weighted = terms[:, inside]
+            owned = weighted.sign()
+            sizes = (owned.sum(axis=1) + unseen[:, block]).clip(1)
+            traits += [
+                weighted @ root_lifts[inside],
+                owned @ log_lifts[inside] / sizes,
+                owned @ commonness[inside] / sizes,
+                np.log1p(owned @ demand[inside]),
+            ]
 
     names = list(features.kinds)
     number_shares = np.array([shares[names[column]] for column in features.number_columns])

@@ -25,6 +25,7 @@ _STEPS = 4
 _INERTIA = 0.15
 _INFORMATION_BATCHES = 2
 _PRIOR_SPREAD = 0.05
+_EVEN_SHARE = 0.15
 _MIN_NOISE = 0.25
 _NEGLIGIBLE_SHARE = 0.005
 
@@ -79,6 +80,8 @@ class Batches:
             # Some noise must remain, or outcomes that a column explains fully leave no inverse.
             weights[-1] = max(weights[-1], _MIN_NOISE * weights[:-1].sum())
         weights = weights[:-1] / weights[-1]
+        # Blocks that overlap win or lose by chance, so each keeps a little of the mean.
+        weights += _EVEN_SHARE * (weights.mean() - weights)
         return np.where(self.shares(weights) < _NEGLIGIBLE_SHARE, 0, weights)
 
     def _slope_and_information(

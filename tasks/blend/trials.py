@@ -14,7 +14,7 @@ LIST_ITEMS = 128
 MAX_LIKES = 16
 _BLOCK_USERS = 128
 _UNIFORM_SHARE = 0.2
-_HIT_SHARE = 0.08
+_HIT_SHARE = 0.05
 
 
 @dataclass(frozen=True)
