@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from firstlight.tasks.settings import ResourceSettings
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 _limits: ContextVar[ResourceSettings] = ContextVar("limits")
 
@@ -63,6 +64,12 @@ def in_parallel(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> lis
             return [future.result() for future in futures]
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
+    """Run two pieces of work at once, so that each fills the cores while the other is serial."""
+    results: list[Any] = in_parallel(lambda work: work(), (first, second))
+    return results[0], results[1]
 
 
 @contextmanager

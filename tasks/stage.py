@@ -12,7 +12,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
 
 from firstlight.tasks.job import Job, folder_name
 from firstlight.tasks.libraries import load_libraries
-from firstlight.tasks.resources import in_parallel, limited_to
+from firstlight.tasks.resources import limited_to, side_by_side
 from firstlight.tasks.settings import ResourceSettings, StageSettings
 
 Inputs = ParamSpec("Inputs")
@@ -106,10 +106,9 @@ def together(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[
             return branches[position]()
 
     try:
-        results = in_parallel(follow, range(len(branches)))
+        return side_by_side(lambda: follow(0), lambda: follow(1))
     finally:
         cache.runs.extend(run for each in caches for run in each.runs)
-    return results[0], results[1]
 
 
 def spread(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[Result]:

@@ -11,7 +11,7 @@ from firstlight.tasks.resources import blocks, in_parallel
 # Columns are worked on this many at a time: few enough for the cache, and the unit of parallelism.
 _WIDTH = 32
 _POWER_STEPS = 3
-_MAX_GRADIENT_STEPS = 25
+_MAX_GRADIENT_STEPS = 14
 _TOLERANCE = 1e-5
 
 

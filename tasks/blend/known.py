@@ -13,14 +13,15 @@ from firstlight.tasks.blend.nearest import nearest_rows
 from firstlight.tasks.blend.relevance import Batches
 from firstlight.tasks.features.records import Features
 from firstlight.tasks.ingest.records import Interactions
+from firstlight.tasks.resources import side_by_side
 
 TASTE_RANK = 128
-MAINSTREAM_RANK = 64
+MAINSTREAM_RANK = 32
 CO_LIKED_ITEMS = 50
-_COMMON_VALUES = 48
-_LARGEST_GROUPS = 16
+_COMMON_VALUES = 32
+_LARGEST_GROUPS = 32
 _FACTORED_ENTRIES = 4_000_000
-_COUNTED_PAIRS = 400_000_000
+_COUNTED_PAIRS = 200_000_000
 _POPULARITY_SHARE = 0.25
 
 
@@ -60,8 +61,13 @@ class Known:
         sample = history.of_users(
             slice(0, _users_within(np.diff(history.indptr), _FACTORED_ENTRIES))
         )
-        vectors, values = right_singular_vectors(balanced(sample), TASTE_RANK)
-        mainstream, _ = right_singular_vectors(_by_activity(sample), MAINSTREAM_RANK)
+        (vectors, values), (mainstream, closest) = side_by_side(
+            lambda: right_singular_vectors(balanced(sample), TASTE_RANK),
+            lambda: (
+                right_singular_vectors(_by_activity(sample), MAINSTREAM_RANK)[0],
+                co_liked(history, history, np.arange(history.n_items)),
+            ),
+        )
         tastes = unit_rows(vectors * values)
 
         used = np.arange(Batches.items_used(features.n_items))
@@ -92,7 +98,7 @@ class Known:
             common_values=np.argsort(-spread, kind="stable")[:_COMMON_VALUES],
             group_ids=group_ids,
             largest_groups=np.argsort(-group_sizes, kind="stable")[:_LARGEST_GROUPS],
-            co_liked=co_liked(history, history, np.arange(history.n_items)),
+            co_liked=closest,
             rules=rules,
         )
 
@@ -114,8 +120,7 @@ class Known:
 
 def popularity(history: Interactions, weights: np.ndarray) -> np.ndarray:
     """Sum each item's weights, relative to the mean item. A busy user's count for less."""
-    votes = weights * np.repeat(_damped(np.diff(history.indptr)), np.diff(history.indptr))
-    totals = np.bincount(history.item_rows, votes, history.n_items)
+    totals = _damped(np.diff(history.indptr)) @ history.matrix(weights)
     return np.asarray(totals / max(totals[totals > 0].sum() / max((totals > 0).sum(), 1), 1e-12))
 
 

@@ -12,7 +12,7 @@ from firstlight.tasks.blend.known import Known, popularity
 from firstlight.tasks.blend.ratings import RatingBase
 from firstlight.tasks.ingest.records import Interactions
 
-_MAX_TERMS = 60_000
+_MAX_TERMS = 30_000
 _MAINSTREAM_POPULARITY_SHARE = 0.25
 POPULARITY_FLOOR = 0.1
 

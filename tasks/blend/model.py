@@ -1,6 +1,7 @@
 """Fit the whole method: study the known items, try hidden ones, and learn the mix."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +24,7 @@ from firstlight.tasks.blend.settings import BlendSettings
 from firstlight.tasks.blend.signals import Mix, fixed_weights, signals_of_weights
 from firstlight.tasks.blend.trials import Lists, Trial
 from firstlight.tasks.ingest.records import Interactions
-from firstlight.tasks.resources import in_parallel
+from firstlight.tasks.resources import in_parallel, side_by_side
 
 MIN_LISTS = 100
 _WANTED_LISTS = 4000
@@ -69,10 +70,13 @@ def fit(
     Args:
         subjects: All the known items.
     """
-    lessons = Lessons.learn(known, history, np.ones(history.n_items, bool))
     directions = known_directions(known)
     how, folds = choose_folds(history)
-    trials = [trial for fold in folds if (trial := _trial(known, directions, subjects, fold))]
+    lessons, tried = side_by_side(
+        lambda: Lessons.learn(known, history, np.ones(history.n_items, bool)),
+        lambda: in_parallel(partial(_trial, known, directions, subjects), folds),
+    )
+    trials = [trial for trial in tried if trial]
     if sum(trial.history.n_users for trial in trials) < MIN_LISTS:
         examples = subjects.of_items(np.arange(min(history.n_items, 1000)))
         traits = portray(known, lessons, examples).traits

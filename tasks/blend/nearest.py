@@ -28,13 +28,13 @@ def nearest_rows(
     frequency = np.bincount(rows.indices, minlength=rows.shape[1])
     common = np.argsort(-frequency, kind="stable")[:_MAX_DENSE_COLUMNS]
     common = common[frequency[common] > _DENSE_SHARE * n_rows]
-    rare = np.setdiff1d(np.arange(rows.shape[1]), common)
+    rare = np.delete(np.arange(rows.shape[1]), common)
     dense_rows, owners = rows[:, common].toarray().T, _parts(rows[:, rare].tocsc())
     dense_queries, sparse_queries = queries[:, common], queries[:, rare]
     keys = np.zeros((queries.shape[0], size), np.int64)
 
     def fill(block: slice) -> None:
-        products = dense_queries[block].toarray() @ dense_rows
+        products = np.dot(dense_queries[block].toarray(), dense_rows)
         asked = _parts(sparse_queries[block])
         _keep_largest(products, asked, owners, own_rows[block].astype(np.int64), keys[block])
 

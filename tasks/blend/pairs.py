@@ -132,6 +132,7 @@ def link_signals(
     User u is paired with the distinct items[starts[u]:starts[u + 1]], where -1 is padding.
     """
     indptr, rows, weights, link_scales = entries
+    edge_indptr, edge_items, strengths = edges
     totals = np.zeros((len(items), N_LINKS), np.float32)
     pair_of = np.full(n_items + 1, -1, np.int32)
     for user in range(len(starts) - 1):
@@ -142,12 +143,12 @@ def link_signals(
         for entry in range(indptr[user], indptr[user + 1]):
             if weights[entry, LIKE] == 0:
                 continue
-            for edge in range(edges.indptr[rows[entry]], edges.indptr[rows[entry] + 1]):
-                pair = pair_of[edges.items[edge]]
+            for edge in range(edge_indptr[rows[entry]], edge_indptr[rows[entry] + 1]):
+                pair = pair_of[edge_items[edge]]
                 if pair >= 0:
                     for lane in range(N_LINKS):
                         weight = weights[entry, LINK_CHANNELS[lane]] * link_scales[user]
-                        totals[pair, lane] += weight * edges.strengths[edge, lane]
+                        totals[pair, lane] += weight * strengths[edge, lane]
         for pair in range(starts[user], starts[user + 1]):
             pair_of[items[pair]] = -1
     signals = np.empty_like(totals)

@@ -13,10 +13,10 @@ from firstlight.tasks.blend.nearest import nearest_rows
 from firstlight.tasks.features.records import Features
 from firstlight.tasks.similarity.records import Neighbours
 
-NEAR_ITEMS = 150
+NEAR_ITEMS = 100
 NEAREST_ITEMS = 20
-CO_LIKED_LINKS = 100
-RULE_LINKS = 20
+CO_LIKED_LINKS = 60
+RULE_LINKS = 10
 _SHARPNESS = 4
 _TYPICAL_ITEMS = 64
 _TRAIT_BLOCKS = 10

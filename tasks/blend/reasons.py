@@ -1,4 +1,4 @@
-"""Find the like whose removal would cost a pair the most, and say what ties the two items."""
+"""Name the like behind a score, and say what ties the two items."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from firstlight.tasks.blend.channels import LIKE
+from firstlight.tasks.blend.attribution import costliest_likes
 from firstlight.tasks.blend.known import Known
 from firstlight.tasks.blend.matcher import Matcher
-from firstlight.tasks.blend.pairs import N_LINKS, Edges, Entries, dampen, link_signals
-from firstlight.tasks.blend.signals import LINK_CHANNELS, LINKS, Mix
+from firstlight.tasks.blend.pairs import link_signals
+from firstlight.tasks.blend.signals import Mix
 from firstlight.tasks.features.records import Features
 from firstlight.tasks.ingest.records import Interactions
 from firstlight.tasks.kernels import reordering_kernel
@@ -23,7 +23,6 @@ _GENERAL_SENTENCES = (
     "Nothing is known about this item yet",
 )
 _BY_BEHAVIOUR, _BY_POPULARITY, _NO_EVIDENCE = range(len(_GENERAL_SENTENCES))
-_IS_BEHAVIOURAL = np.array([link.signal in ("co-likes", "rules") for link in LINKS])
 _SENTENCES = {
     "category": "Same {column} as {{item}}: {value}",
     "list": "Shares {value} ({column}) with {{item}}",
@@ -87,7 +86,7 @@ class Explainer:
         totals, signals = link_signals(
             entries, matcher.edges, starts, items, len(self.has_evidence)
         )
-        rows, personal, is_behavioural = _costliest_likes(
+        rows, personal, is_behavioural = costliest_likes(
             entries,
             matcher.edges,
             (starts, items, totals),
@@ -108,87 +107,6 @@ class Explainer:
         )
         sentences = self.sentences["text"].combine_chunks()
         return Reasons(rows, pa.DictionaryArray.from_arrays(codes, sentences), is_fallback)
-
-
-@reordering_kernel
-def _costliest_likes(
-    entries: Entries,
-    edges: Edges,
-    pairs: tuple[np.ndarray, np.ndarray, np.ndarray],
-    spaces: tuple[np.ndarray, np.ndarray, np.ndarray],
-    sums: np.ndarray,
-    space_weights: np.ndarray,
-    link_mix: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rescore each pair without each of the user's likes in turn.
-
-    Returns each pair's costliest known row or -1, the part of its score that comes from the
-    spaces, and whether co-likes and rules make up most of that like's effect.
-    """
-    indptr, rows, weights, link_scales = entries
-    starts, items, totals = pairs
-    known_directions, directions, bounds = spaces
-    n_spaces, width = len(bounds) - 1, directions.shape[1]
-    best_rows, is_behavioural = np.full(len(items), -1, np.int32), np.zeros(len(items), np.bool_)
-    best, personal = np.full(len(items), -np.inf, np.float32), np.zeros(len(items), np.float32)
-    matches = np.zeros((len(items), n_spaces), np.float32)
-    effects, behavioural = np.zeros((2, len(items)), np.float32)
-    squares, shrinks = np.zeros((2, n_spaces), np.float32)
-    removed, pair_of = np.zeros(width, np.float32), np.full(len(directions), -1, np.int32)
-    for user in range(len(starts) - 1):
-        first, last = np.uint64(starts[user]), np.uint64(starts[user + 1])
-        if first == last:
-            continue
-        for space in range(n_spaces):
-            axes = range(np.uint64(bounds[space]), np.uint64(bounds[space + 1]))
-            square = np.float32(1)
-            for axis in axes:
-                square += sums[user, 0, axis] ** 2
-            squares[space] = square
-            for pair in range(first, last):
-                item, match = np.uint32(items[pair]), np.float32(0)
-                for axis in axes:
-                    match += sums[user, 1, axis] * directions[item, axis]
-                matches[pair, space], pair_of[item] = match, pair
-                personal[pair] += match / np.sqrt(square)
-
-        for entry in range(indptr[user], indptr[user + 1]):
-            if weights[entry, LIKE] == 0:
-                continue
-            row = np.uint32(rows[entry])
-            for space in range(n_spaces):
-                axes = range(np.uint64(bounds[space]), np.uint64(bounds[space + 1]))
-                square = np.float32(1)
-                for axis in axes:
-                    square += (sums[user, 0, axis] - known_directions[row, axis]) ** 2
-                shrinks[space] = 1 / np.sqrt(squares[space]) - 1 / np.sqrt(square)
-                weight = space_weights[entry, space] / np.sqrt(square)
-                for axis in axes:
-                    removed[axis] = weight * known_directions[row, axis]
-            for pair in range(first, last):
-                item, effect = np.uint32(items[pair]), np.float32(0)
-                for place in range(width):
-                    effect += removed[place] * directions[item, place]
-                for space in range(n_spaces):
-                    effect += shrinks[space] * matches[pair, space]
-                effects[pair], behavioural[pair] = effect, 0
-            for edge in range(edges.indptr[row], edges.indptr[row + 1]):
-                linked = pair_of[edges.items[edge]]
-                for lane in range(N_LINKS if linked >= 0 else 0):
-                    own = weights[entry, LINK_CHANNELS[lane]] * link_scales[user]
-                    rest = max(
-                        totals[linked, lane] - own * edges.strengths[edge, lane], np.float32(0)
-                    )
-                    loss = link_mix[lane] * (dampen(totals[linked, lane]) - dampen(rest))
-                    effects[linked] += loss
-                    behavioural[linked] += loss * _IS_BEHAVIOURAL[lane]
-            for pair in range(first, last):
-                if effects[pair] > best[pair]:
-                    best[pair], best_rows[pair] = effects[pair], row
-                    is_behavioural[pair] = 2 * behavioural[pair] > abs(effects[pair])
-        for pair in range(first, last):
-            pair_of[items[pair]] = -1
-    return best_rows, personal, is_behavioural
 
 
 @reordering_kernel
