@@ -24,6 +24,7 @@ from firstlight.tasks.methods.registry import METHODS
 from firstlight.tasks.publish.manifest import read_manifest
 
 PROGRAMS = Path(sys.executable).parent
+ID_COLUMNS = ("user_id", "item_id", "group_id")
 EMPTY_FLOW = "from firstlight.flows.prefect_api import flow; flow(name='empty')(lambda: None)()"
 DEFAULT_PARTS = (
     "run",
@@ -153,8 +154,8 @@ def lookups_in(database: Path) -> tuple[dict[str, object], list[str]]:
     import duckdb
 
     with duckdb.connect(database, read_only=True) as db:
-        example = "from recommendations join item_groups using (item_id) select user_id, item_id, group_id"
-        ids = dict(zip(("user_id", "item_id", "group_id"), db.sql(example).fetchone(), strict=True))
+        example = "from recommendations join item_groups using (item_id)"
+        ids = dict(zip(ID_COLUMNS, db.sql(example).select(*ID_COLUMNS).fetchone(), strict=True))
         lookups = []
         for (view,) in db.sql("select view_name from duckdb_views() where not internal").fetchall():
             keys = [key for key in ids if key in db.table(view).columns]

@@ -17,9 +17,11 @@ _DECAYS_PER_LOG = 5
 
 @dataclass(frozen=True)
 class Channels:
-    """Attributes:
-    rarities: (n_known,) float32, larger for items with fewer users.
-    decay_seconds: The age at which a like counts 1/e as much as the user's latest.
+    """Turns histories into a weight for each entry and channel.
+
+    Attributes:
+        rarities: (n_known,) float32, larger for items with fewer users.
+        decay_seconds: The age at which a like counts 1/e as much as the user's latest.
     """
 
     rarities: np.ndarray

@@ -19,10 +19,12 @@ _MIN_LAUNCH_USERS = 200
 
 @dataclass(frozen=True)
 class Fold:
-    """Attributes:
-    history: What the fold may learn from, by known row.
-    hidden: The ascending known rows to rank.
-    truth: The interactions with them, by position in `hidden`.
+    """One division of the known items into visible and hidden ones.
+
+    Attributes:
+        history: What the fold may learn from, by known row.
+        hidden: The ascending known rows to rank.
+        truth: The interactions with them, by position in `hidden`.
     """
 
     history: Interactions

@@ -20,6 +20,7 @@ MAINSTREAM_RANK = 32
 CO_LIKED_ITEMS = 50
 _COMMON_VALUES = 32
 _LARGEST_GROUPS = 32
+_SMALL_LOG_ENTRIES = 500_000
 _FACTORED_ENTRIES = 4_000_000
 _COUNTED_PAIRS = 200_000_000
 _POPULARITY_SHARE = 0.25
@@ -27,19 +28,23 @@ _POPULARITY_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Known:
-    """Attributes:
-    terms: (n_known, n_terms) as laid out.
-    taste_weights, popularity_weights: (n_blocks,) how well each block explains who likes an
-        item, and how many do.
-    block_shares: (n_blocks,) each block's share of all that the blocks explain.
-    tastes: (n_known, r) unit directions, alike for items that the same users have.
-    mainstream: (n_known, r) factors that grow with an item's audience.
-    common_values: The terms of the "attributes" space.
-    largest_groups: The group ids of the "groups" space.
-    co_liked: (n_known, n_known) each item's closest items by cosine over users.
-    rules: (n_known, n_known) the confidence of column -> row.
+    """Factors, weights and links between the known items.
+
+    Attributes:
+        depth: Multiplies the numbers of factors, links and terms. A small log can afford more.
+        terms: (n_known, n_terms) as laid out.
+        taste_weights, popularity_weights: (n_blocks,) how well each block explains who likes an
+            item, and how many do.
+        block_shares: (n_blocks,) each block's share of all that the blocks explain.
+        tastes: (n_known, r) unit directions, alike for items that the same users have.
+        mainstream: (n_known, r) factors that grow with an item's audience.
+        common_values: The terms of the "attributes" space.
+        largest_groups: The group ids of the "groups" space.
+        co_liked: (n_known, n_known) each item's closest items by cosine over users.
+        rules: (n_known, n_known) the confidence of column -> row.
     """
 
+    depth: int
     layout: Layout
     terms: sp.csr_array
     taste_weights: np.ndarray
@@ -57,14 +62,15 @@ class Known:
     def study(
         cls, history: Interactions, features: Features, group_ids: np.ndarray, rules: sp.csr_array
     ) -> Self:
+        depth = 2 if len(history.item_rows) <= _SMALL_LOG_ENTRIES else 1
         # Users are in hash order, so the first ones are a random sample.
         sample = history.of_users(
             slice(0, _users_within(np.diff(history.indptr), _FACTORED_ENTRIES))
         )
         (vectors, values), (mainstream, closest) = side_by_side(
-            lambda: right_singular_vectors(balanced(sample), TASTE_RANK),
+            lambda: right_singular_vectors(balanced(sample), depth * TASTE_RANK),
             lambda: (
-                right_singular_vectors(_by_activity(sample), MAINSTREAM_RANK)[0],
+                right_singular_vectors(_by_activity(sample), depth * MAINSTREAM_RANK)[0],
                 co_liked(history, history, np.arange(history.n_items)),
             ),
         )
@@ -88,6 +94,7 @@ class Known:
         spread = (counts * (features.n_items - counts)) * (layout.rarities > 0)
         group_sizes = np.bincount(group_ids[group_ids >= 0])
         return cls(
+            depth=depth,
             layout=layout,
             terms=terms,
             taste_weights=taste_weights,

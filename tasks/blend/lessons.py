@@ -31,7 +31,9 @@ class Regression:
     ) -> Self:
         design = known.weighted(known.terms[visible], blocks)
         counts = np.bincount(design.indices, minlength=design.shape[1])
-        terms = np.argsort(-counts, kind="stable")[: min((counts > 1).sum(), _MAX_TERMS)]
+        terms = np.argsort(-counts, kind="stable")[
+            : min((counts > 1).sum(), known.depth * _MAX_TERMS)
+        ]
         mean = outcomes[visible].mean(axis=0, dtype=np.float64).astype(np.float32)
         weights = ridge(design[:, terms], outcomes[visible] - mean)
         weights *= np.sqrt(blocks)[known.layout.term_blocks[terms], None]
@@ -44,11 +46,13 @@ class Regression:
 
 @dataclass(frozen=True)
 class Lessons:
-    """Attributes:
-    is_visible: (n_known,) booleans.
-    popularities: (n_known,) likes, relative to the mean item.
-    appeal: Predicts popularity in several shapes, and last the item's rating offset.
-    mainstream_spread: The typical length of a predicted mainstream factor.
+    """The regressions and statistics of one set of visible items.
+
+    Attributes:
+        is_visible: (n_known,) booleans.
+        popularities: (n_known,) likes, relative to the mean item.
+        appeal: Predicts popularity in several shapes, and last the item's rating offset.
+        mainstream_spread: The typical length of a predicted mainstream factor.
     """
 
     is_visible: np.ndarray

@@ -27,10 +27,12 @@ _LINK_KNEE = 8
 
 @dataclass(frozen=True)
 class Matcher:
-    """Attributes:
-    known_directions, directions: (n_known, width) and (n_items, width), the spaces side by side.
-    bounds: (n_spaces + 1,) where each space starts.
-    edge_indptr, edge_items, edge_strengths: The links, by known item.
+    """Described items, laid out for scoring.
+
+    Attributes:
+        known_directions, directions: (n_known, width) and (n_items, width), space after space.
+        bounds: (n_spaces + 1,) where each space starts.
+        edge_indptr, edge_items, edge_strengths: The links, by known item.
     """
 
     channels: Channels

@@ -1,7 +1,8 @@
 """Learn the signals' weights from sampled lists.
 
 A listwise softmax gives a sound start. It cares about the whole ranking, though, so a second step
-climbs a smooth measure of the top alone. It keeps the spread, so scores remain near log-probabilities.
+climbs a smooth measure of the top alone. That step keeps the scores' spread, so they remain near
+log-probabilities.
 """
 
 from dataclasses import dataclass

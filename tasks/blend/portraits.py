@@ -44,12 +44,14 @@ class Subjects:
 
 @dataclass(frozen=True)
 class Portraits:
-    """Attributes:
-    terms: (n_items, n_terms).
-    directions: For each space, (n_items, its width).
-    links: By name, (n_items, n_known); a row sums to about one.
-    traits: (n_items, n_traits), NaN where missing. The first is log relative popularity.
-    rating_offsets: (n_items,) predicted distance from the mean rating.
+    """Described items, one row each.
+
+    Attributes:
+        terms: (n_items, n_terms).
+        directions: For each space, (n_items, its width).
+        links: By name, (n_items, n_known); a row sums to about one.
+        traits: (n_items, n_traits), NaN where missing. The first is log relative popularity.
+        rating_offsets: (n_items,) predicted distance from the mean rating.
     """
 
     terms: sp.csr_array
@@ -120,7 +122,7 @@ def _near_items(
     rows = known.weighted(known.terms, weights)
     lengths = np.sqrt((rows * rows).sum(axis=1))
     rows = scaled(rows, lessons.is_visible / lengths.clip(1e-6))
-    return nearest_rows(known.weighted(terms, weights), rows, NEAR_ITEMS, own_rows)
+    return nearest_rows(known.weighted(terms, weights), rows, known.depth * NEAR_ITEMS, own_rows)
 
 
 def _links(
@@ -137,7 +139,9 @@ def _links(
 
     def onward(links: sp.csr_array, steps: sp.csr_array, size: int) -> sp.csr_array:
         arrivals = scaled(steps.T.tocsr(), lessons.is_visible)
-        return nearest_rows(links, arrivals, size, subjects.known_rows).matrix(n_known)
+        return nearest_rows(links, arrivals, known.depth * size, subjects.known_rows).matrix(
+            n_known
+        )
 
     interrelated = subjects.interrelated.matrix(n_known)
     return {

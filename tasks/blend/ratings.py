@@ -19,8 +19,10 @@ _PRIOR_STRENGTH = 5
 
 @dataclass(frozen=True)
 class RatingBase:
-    """Attributes:
-    item_offsets: (n_known,) how far each item is rated above its raters' own means.
+    """The mean, the scale and the known items' offsets.
+
+    Attributes:
+        item_offsets: (n_known,) how far each item is rated above its raters' own means.
     """
 
     mean: float

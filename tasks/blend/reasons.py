@@ -34,11 +34,13 @@ _CLOSE = "Similar {column} to {{item}}"
 
 @dataclass(frozen=True)
 class Explainer:
-    """Attributes:
-    known_terms, terms: The plain terms, scaled by their block's weight.
-    term_blocks: (n_terms,).
-    sentences: One for each term, after the general ones.
-    has_evidence: (n_items,) false for an item with no known value and no likes.
+    """What the sentences are made from.
+
+    Attributes:
+        known_terms, terms: The plain terms, scaled by their block's weight.
+        term_blocks: (n_terms,).
+        sentences: One for each term, after the general ones.
+        has_evidence: (n_items,) false for an item with no known value and no likes.
     """
 
     known_terms: sp.csr_array

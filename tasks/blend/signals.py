@@ -51,10 +51,12 @@ _FIXED_DISLIKE_SHARE = -0.25
 
 @dataclass(frozen=True)
 class Mix:
-    """Attributes:
-    spaces: (n_channels, n_spaces) float32.
-    links: (n_links,) float32.
-    traits: (n_traits,) float32, for standardised traits. The first is predicted popularity.
+    """A weight for every signal.
+
+    Attributes:
+        spaces: (n_channels, n_spaces) float32.
+        links: (n_links,) float32.
+        traits: (n_traits,) float32, for standardised traits. The first is predicted popularity.
     """
 
     spaces: np.ndarray
