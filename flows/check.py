@@ -5,9 +5,9 @@ from tempfile import TemporaryDirectory
 
 from firstlight.tasks.ingest.settings import IngestSettings
 from firstlight.tasks.ingest.stages import read_inputs, separate_items
-from firstlight.tasks.ingest.summaries import read_summary
 from firstlight.tasks.settings import ResourceSettings
 from firstlight.tasks.stage import StageCache
+from firstlight.tasks.summary import read_summary
 
 _COUNTS = ("rows", "users", "items", "known_items", "new_items", "interactions", "likes")
 

@@ -20,17 +20,16 @@ from firstlight.flows.settings import Settings
 from firstlight.tasks.errors import InputError, TransientError
 from firstlight.tasks.fingerprint import file_digest
 from firstlight.tasks.ingest.sources import Inputs, locate_inputs
-from firstlight.tasks.ingest.summaries import read_summary
 from firstlight.tasks.publish.guard import protect_from_sample
 from firstlight.tasks.publish.manifest import Manifest, StageRecord
 from firstlight.tasks.publish.pruning import prune_cache, remove_drafts
 from firstlight.tasks.publish.runs import Shelf
 from firstlight.tasks.settings import ResourceSettings
 from firstlight.tasks.stage import StageCache
+from firstlight.tasks.summary import SUMMARY, read_summary
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
 
-SUMMARY = "summary.json"
 _LOCK_WAIT_SECONDS = 6 * 3600
 
 

@@ -3,10 +3,17 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+SUMMARY = "summary.json"
 
 
 def write_summary(
     out: Path, counts: Mapping[str, float], notes: Sequence[str] = (), **details: object
 ) -> None:
     summary = {"counts": counts, "notes": notes, **details}
-    (out / "summary.json").write_text(json.dumps(summary), encoding="utf-8")
+    (out / SUMMARY).write_text(json.dumps(summary), encoding="utf-8")
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    return dict(json.loads((folder / SUMMARY).read_bytes()))

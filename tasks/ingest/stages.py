@@ -11,8 +11,9 @@ from firstlight.tasks.ingest.settings import (
     SeparationSettings,
 )
 from firstlight.tasks.ingest.sources import Inputs, Source, locate_inputs
-from firstlight.tasks.ingest.summaries import Summary, read_summary
+from firstlight.tasks.ingest.summaries import Summary
 from firstlight.tasks.stage import stage
+from firstlight.tasks.summary import read_summary
 
 
 def read_inputs(settings: IngestSettings, workspace: Path) -> tuple[Path, Path]:

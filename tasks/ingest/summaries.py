@@ -1,6 +1,5 @@
-"""What a stage has to tell the user."""
+"""Gather a stage's counts and notes as it goes, to be written at its end."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,3 @@ class Summary:
 
     def write(self, folder: Path) -> None:
         write_summary(folder, self.counts, self.notes, **self.details)
-
-
-def read_summary(folder: Path) -> dict[str, Any]:
-    return dict(json.loads((folder / "summary.json").read_bytes()))

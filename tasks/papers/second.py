@@ -7,7 +7,6 @@ from pathlib import Path
 from firstlight.tasks.features.stages import encode_items, fit_features
 from firstlight.tasks.groups.settings import GroupSettings
 from firstlight.tasks.ingest.stages import hold_out, separate_items
-from firstlight.tasks.ingest.summaries import read_summary
 from firstlight.tasks.mining.stages import mine_rules
 from firstlight.tasks.papers.second_settings import (
     TRAINING_SIZES,
@@ -16,6 +15,7 @@ from firstlight.tasks.papers.second_settings import (
 )
 from firstlight.tasks.partition.stages import partition_items
 from firstlight.tasks.stage import spread, stage
+from firstlight.tasks.summary import read_summary
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from firstlight.tasks.ingest.separation import Split
 from firstlight.tasks.ingest.settings import IngestSettings
 from firstlight.tasks.ingest.sources import locate_inputs
 from firstlight.tasks.ingest.stages import ingest_interactions, read_inputs, separate_items
-from firstlight.tasks.ingest.summaries import read_summary
+from firstlight.tasks.summary import read_summary
 
 
 @pytest.fixture
