@@ -42,11 +42,6 @@ def ridge(design: sp.csr_array, targets: np.ndarray) -> np.ndarray:
     return _by_columns(solve, targets)
 
 
-def unit_rows(rows: np.ndarray) -> np.ndarray:
-    """Scale rows to length one. A row of zeros, or of mere rounding errors, stays near zero."""
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-4))
-
-
 def scaled(
     matrix: sp.csr_array, rows: np.ndarray, columns: np.ndarray | None = None
 ) -> sp.csr_array:

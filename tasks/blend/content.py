@@ -55,8 +55,10 @@ class Layout:
 
         value_kinds = np.array(kinds, str)[term_blocks[: len(known.value_columns)]]
         rarity = np.log((known.n_items + 1) / (known.values["known_count"].to_numpy() + 1))
+        # A bin that holds every known item would hold every new one too, however far away.
+        is_blind = np.isin(value_kinds, ["number", "date"]) & (rarity == 0)
         rarities = np.select(
-            [value_kinds == "text", value_kinds == "list", value_kinds == "vector"],
+            [value_kinds == "text", value_kinds == "list", (value_kinds == "vector") | is_blind],
             [rarity + 0.2, rarity + 1, 0],
             default=1,
         )

@@ -1,8 +1,9 @@
 """Choose known items to hide, as if they were new."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from itertools import chain, islice
 
 import numpy as np
 
@@ -10,7 +11,10 @@ from firstlight.tasks.ingest.records import Interactions
 
 MIN_ITEMS = 40
 _SHARES = 5
-_WANTED_ITEMS = 3000
+_FOLD_ITEMS = 3000
+_WANTED_ITEMS = 10_000
+# Beyond this a fold is costly, and one has likes enough.
+_ONE_FOLD_ENTRIES = 2_000_000
 _TIME_WINDOWS = ((0.8, 1.0), (0.6, 0.8))
 # Below these, items do not really arrive during the log, and the few that seem to are oddities.
 _MIN_LAUNCH_LIKE_SHARE = 0.02
@@ -38,19 +42,21 @@ class Fold:
         return np.flatnonzero(np.logical_and(*sides))
 
 
-def choose_folds(history: Interactions) -> tuple[Literal["by time", "at random"], Iterator[Fold]]:
+def choose_folds(history: Interactions) -> tuple[str, Iterator[Fold]]:
     """Hide the latest launches if the log has enough of them, and otherwise random fifths."""
     if history.first_times is not None and history.n_items >= MIN_ITEMS:
         launches = list(_by_time(history, history.first_times))
         if sum(len(fold.judged_users()) for fold in launches) >= _MIN_LAUNCH_USERS:
-            return "by time", iter(launches)
+            # A few hits dominate any season's launches. One random fifth steadies the weights.
+            return "mostly by time", chain(launches, islice(_at_random(history), 1))
     return "at random", _at_random(history)
 
 
 def _at_random(history: Interactions) -> Iterator[Fold]:
     if history.n_items < MIN_ITEMS:
         return
-    for share in range(min(_SHARES, -(-_WANTED_ITEMS * _SHARES // history.n_items))):
+    wanted = math.ceil(_WANTED_ITEMS / min(history.n_items / _SHARES, _FOLD_ITEMS))
+    for share in range(min(wanted, _SHARES) if len(history.item_rows) < _ONE_FOLD_ENTRIES else 1):
         # Rows are in hash order.
         is_visible = np.arange(history.n_items) % _SHARES != share
         seen = history.where(is_visible[history.item_rows])
@@ -86,7 +92,7 @@ def _before(history: Interactions, cut: int) -> Interactions:
 def _fold(
     seen: Interactions, is_visible: np.ndarray, later: Interactions, is_hidden: np.ndarray
 ) -> Fold:
-    hidden = np.flatnonzero(is_hidden)[:_WANTED_ITEMS]
+    hidden = np.flatnonzero(is_hidden)[:_FOLD_ITEMS]
     positions = np.full(later.n_items, -1, np.int32)
     positions[hidden] = np.arange(len(hidden))
     truth = later.where((positions >= 0)[later.item_rows])

@@ -6,12 +6,13 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
-from firstlight.tasks.blend.algebra import right_singular_vectors, scaled, unit_rows
+from firstlight.tasks.blend.algebra import right_singular_vectors, scaled
 from firstlight.tasks.blend.channels import DAMPING
 from firstlight.tasks.blend.content import Layout
 from firstlight.tasks.blend.nearest import nearest_rows
 from firstlight.tasks.blend.relevance import Batches
 from firstlight.tasks.features.records import Features
+from firstlight.tasks.features.vectors import unit_rows
 from firstlight.tasks.ingest.records import Interactions
 from firstlight.tasks.resources import side_by_side
 

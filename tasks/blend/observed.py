@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from firstlight.tasks.blend.algebra import scaled, unit_rows
+from firstlight.tasks.blend.algebra import scaled
 from firstlight.tasks.blend.known import co_liked, popularity
 from firstlight.tasks.blend.lessons import POPULARITY_FLOOR
 from firstlight.tasks.blend.portraits import Portraits, shares_of_rows
+from firstlight.tasks.features.vectors import unit_rows
 from firstlight.tasks.ingest.records import Interactions
 
 # With this many likes, an item's users and its attributes count equally.

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from firstlight.tasks.blend.algebra import scaled, unit_rows
+from firstlight.tasks.blend.algebra import scaled
 from firstlight.tasks.blend.channels import DAMPING
 from firstlight.tasks.blend.known import Known
 from firstlight.tasks.blend.lessons import POPULARITY_FLOOR, Lessons, typical_length
 from firstlight.tasks.blend.nearest import nearest_rows
 from firstlight.tasks.features.records import Features
+from firstlight.tasks.features.vectors import unit_rows
 from firstlight.tasks.similarity.records import Neighbours
 
 NEAR_ITEMS = 100

@@ -63,7 +63,7 @@ class Batches:
         """Return each block's weight, given (n_items, n_outcomes) centred outcomes."""
         n_blocks = len(self.cosines[0]) - 1
         spread = float(np.mean(outcomes**2)) if outcomes.size else 0
-        if len(outcomes) < MIN_ITEMS or spread < 1e-12:
+        if not n_blocks or len(outcomes) < MIN_ITEMS or spread < 1e-12:
             return np.full(n_blocks, FIXED_WEIGHT)
         outcomes = (outcomes / np.sqrt(spread * outcomes.shape[1])).astype(np.float32)
         variances = (outcomes**2).sum(axis=0)

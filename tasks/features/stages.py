@@ -1,9 +1,9 @@
 """The features stages."""
 
-import json
 from pathlib import Path
 
 from firstlight.tasks.stage import stage
+from firstlight.tasks.summary import write_summary
 
 
 @stage
@@ -29,8 +29,6 @@ def encode_items(out: Path, encoder: Path, attributes: Path) -> None:
     features, unseen = encode(store.load(Encoder, encoder), store.load(Attributes, attributes))
     store.save(features, out)
     by_column = ", ".join(f"{count:,} in {name}" for name, count in unseen.items())
-    summary = {
-        "counts": {"attribute_values": len(features.values), "unseen_values": sum(unseen.values())},
-        "notes": [f"Values that no known item has are ignored: {by_column}."] if unseen else [],
-    }
-    (out / "summary.json").write_text(json.dumps(summary), encoding="utf-8")
+    counts = {"attribute_values": len(features.values), "unseen_values": sum(unseen.values())}
+    notes = [f"Values that no known item has are ignored: {by_column}."] if unseen else []
+    write_summary(out, counts, notes)

@@ -12,7 +12,7 @@ _SAMPLE_ITEMS = 10_000
 
 def fit_projection(cells: pa.Array) -> np.ndarray:
     """Return (1 + n_directions, width): the mean vector, then the principal directions."""
-    sample = _unit_rows(_stacked(cells.drop_null()[:_SAMPLE_ITEMS]))
+    sample = unit_rows(_stacked(cells.drop_null()[:_SAMPLE_ITEMS]))
     if not len(sample):
         return np.zeros((1, 0), np.float32)
     mean = sample.mean(axis=0)
@@ -25,9 +25,9 @@ def project(cells: pa.Array, projection: np.ndarray) -> np.ndarray:
     """Return (n_items, n_directions) rows of unit length; zeros where the cell is missing."""
     projected = np.zeros((len(cells), len(projection) - 1), np.float32)
     if projected.size and cells.null_count < len(cells):
-        centred = _unit_rows(_stacked(cells.drop_null())) - projection[0]
+        centred = unit_rows(_stacked(cells.drop_null())) - projection[0]
         is_present = cells.is_valid().to_numpy(zero_copy_only=False)
-        projected[is_present] = _unit_rows(centred @ projection[1:].T)
+        projected[is_present] = unit_rows(centred @ projection[1:].T)
     return projected
 
 
@@ -41,10 +41,11 @@ def side_names() -> list[str]:
     return [f"{side} on axis {n + 1}" for n in range(SIDED_DIRECTIONS) for side in ("low", "high")]
 
 
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Scale rows to length one. A row of zeros, or of mere rounding errors, stays near zero."""
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-4))
+
+
 def _stacked(cells: pa.Array) -> np.ndarray:
     flat = pc.list_flatten(cells).to_numpy(zero_copy_only=False).astype(np.float32)
     return np.asarray(np.nan_to_num(flat, copy=False)).reshape(len(cells), -1 if len(cells) else 0)
-
-
-def _unit_rows(rows: np.ndarray) -> np.ndarray:
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))

@@ -226,6 +226,12 @@ def test_an_audience_is_not_just_the_heavy_users(run_pipeline):
     assert first["user_id"][["horror new", "comedy new"]].tolist() == ["light", "heavy"]
 
 
+def test_a_number_that_never_varies_is_no_reason(run_pipeline):
+    films = FILMS.assign(size=3.0)
+    lists, _ = lists_for(run_pipeline, {"a": fan_of("horror"), "b": fan_of("comedy")}, films)
+    assert not lists["a"]["reason"].str.contains("size").any()
+
+
 def test_one_known_item_is_enough(run_pipeline):
     lists, _ = lists_for(run_pipeline, {"a": {"horror 1": 5}})
     assert lists["a"].index[0].startswith("horror")

@@ -27,12 +27,12 @@ def history(seed, launches):
 @given(st.integers(0, 2**16), st.booleans())
 def test_a_fold_learns_nothing_from_its_hidden_items(seed, has_launches):
     how, folds = choose_folds(history(seed, np.arange(N_ITEMS) * has_launches))
-    assert how == ("by time" if has_launches else "at random")
+    assert how == ("mostly by time" if has_launches else "at random")
     folds = list(folds)
     assert folds
     for fold in folds:
         assert len(fold.truth.item_rows) > 0
         assert not fold.is_visible[fold.hidden].any()
         assert fold.is_visible[fold.history.item_rows].all()
-        if has_launches:
-            assert fold.history.last_times.max() < fold.truth.first_times.min()
+    is_past = [fold.history.last_times.max() < fold.truth.first_times.min() for fold in folds]
+    assert is_past == ([True, True, False] if has_launches else [False] * 5)
