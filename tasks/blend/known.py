@@ -88,8 +88,11 @@ class Known:
         batches = Batches.of(layout, terms[used])
         taste_weights = batches.weights_for(taste_outcomes)
         popularity_weights = batches.weights_for(popular_outcomes)
-        shares = (1 - _POPULARITY_SHARE) * batches.shares(taste_weights)
-        shares += _POPULARITY_SHARE * batches.shares(popularity_weights)
+        # Where no column explains popularity, chance would otherwise hand out its whole share.
+        by_taste, by_popularity = map(batches.explained, (taste_weights, popularity_weights))
+        reach = min(by_popularity.sum() / max(by_taste.sum(), 1e-12), 1)
+        shares = batches.shares(taste_weights)
+        shares += reach * _POPULARITY_SHARE * (batches.shares(popularity_weights) - shares)
 
         counts = features.values["known_count"].to_numpy()
         spread = (counts * (features.n_items - counts)) * (layout.rarities > 0)

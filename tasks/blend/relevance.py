@@ -105,8 +105,12 @@ class Batches:
         scale = self.items[-1].stop / self.items[:_INFORMATION_BATCHES][-1].stop
         return np.sum(slopes, axis=0), scale * np.sum(informations[:_INFORMATION_BATCHES], axis=0)
 
-    def shares(self, weights: np.ndarray) -> np.ndarray:
-        """Return each block's share of the differences between items that the weights explain."""
+    def explained(self, weights: np.ndarray) -> np.ndarray:
+        """Return the variance between items that each block explains, relative to the noise."""
         cosines, identity = self.cosines[0][:-1], self.cosines[0][-1]
-        explained = weights * (cosines @ identity / identity.sum() - cosines.mean(axis=1)).clip(0)
+        spreads = (cosines @ identity / identity.sum() - cosines.mean(axis=1)).clip(0)
+        return np.asarray(weights * spreads)
+
+    def shares(self, weights: np.ndarray) -> np.ndarray:
+        explained = self.explained(weights)
         return np.asarray(explained / max(explained.sum(), 1e-12))
