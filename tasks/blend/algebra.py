@@ -10,6 +10,7 @@ from firstlight.tasks.resources import blocks, in_parallel
 
 # Columns are worked on this many at a time: few enough for the cache, and the unit of parallelism.
 _WIDTH = 32
+_LINE_BYTES = 64
 _POWER_STEPS = 3
 _MAX_GRADIENT_STEPS = 14
 _TOLERANCE = 1e-5
@@ -34,10 +35,10 @@ def ridge(design: sp.csr_array, targets: np.ndarray) -> np.ndarray:
     preconditioner = (1 / diagonal).astype(np.float32)
 
     def solve(columns: np.ndarray) -> np.ndarray:
-        residual = np.ascontiguousarray(design.T @ columns)
-        weights = np.zeros_like(residual)
-        _descend(design.indptr, design.indices, design.data, preconditioner, residual, weights)
-        return weights
+        state = _aligned_zeros(4, design.shape[1])
+        state[1] = design.T @ columns
+        _descend(design.indptr, design.indices, design.data, preconditioner, *state)
+        return np.asarray(state[0].copy())
 
     return _by_columns(solve, targets)
 
@@ -62,15 +63,23 @@ def _spectrum(symmetric: np.ndarray, cutoff: float) -> tuple[np.ndarray, np.ndar
 def _by_columns(work: Callable[[np.ndarray], np.ndarray], matrix: np.ndarray) -> np.ndarray:
     def padded(columns: slice) -> np.ndarray:
         width = columns.stop - columns.start
-        chunk = np.zeros((len(matrix), _WIDTH), np.float32)
+        [chunk] = _aligned_zeros(1, len(matrix))
         chunk[:, :width] = matrix[:, columns]
         return work(chunk)[:, :width]
 
     return np.hstack(in_parallel(padded, blocks(matrix.shape[1], _WIDTH) or [slice(0, 0)]))
 
 
+def _aligned_zeros(count: int, n_rows: int) -> np.ndarray:
+    """Return (count, n_rows, _WIDTH) float32, where no row straddles a needless cache line."""
+    size = count * n_rows * _WIDTH
+    padded = np.zeros(size + _LINE_BYTES // 4, np.float32)
+    start = -padded.ctypes.data % _LINE_BYTES // 4
+    return padded[start : start + size].reshape(count, n_rows, _WIDTH)
+
+
 def _gram_times(matrix: sp.csr_array, columns: np.ndarray) -> np.ndarray:
-    product = np.zeros_like(columns)
+    [product] = _aligned_zeros(1, len(columns))
     _add_gram_times(matrix.indptr, matrix.indices, matrix.data, columns, product)
     return product
 
@@ -99,12 +108,13 @@ def _descend(
     indices: np.ndarray,
     data: np.ndarray,
     preconditioner: np.ndarray,
-    residual: np.ndarray,
     weights: np.ndarray,
+    residual: np.ndarray,
+    direction: np.ndarray,
+    image: np.ndarray,
 ) -> None:
     """Solve (X.T @ X + I) @ weights = residual. Each column takes steps of its own length."""
     n_rows, width = residual.shape
-    direction, image = np.zeros_like(residual), np.zeros_like(residual)
     size, last_size, goal, ratio = np.zeros((4, width), np.float32)
     tiny = np.float32(1e-30)
     for step in range(_MAX_GRADIENT_STEPS):

@@ -1,7 +1,6 @@
 """Fit the whole method: study the known items, try hidden ones, and learn the mix."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -24,7 +23,7 @@ from firstlight.tasks.blend.settings import BlendSettings
 from firstlight.tasks.blend.signals import Mix, fixed_weights, signals_of_weights
 from firstlight.tasks.blend.trials import Lists, Trial
 from firstlight.tasks.ingest.records import Interactions
-from firstlight.tasks.resources import in_parallel, side_by_side
+from firstlight.tasks.resources import in_parallel
 
 MIN_LISTS = 100
 _WANTED_LISTS = 4000
@@ -72,11 +71,9 @@ def fit(
     """
     directions = known_directions(known)
     how, folds = choose_folds(history)
-    lessons, tried = side_by_side(
-        lambda: Lessons.learn(known, history, np.ones(history.n_items, bool)),
-        lambda: in_parallel(partial(_trial, known, directions, subjects), folds),
-    )
-    trials = [trial for trial in tried if trial]
+    lessons = Lessons.learn(known, history, np.ones(history.n_items, bool))
+    # One at a time: each fills the cores, and several at once would fight over their cache.
+    trials = [trial for fold in folds if (trial := _trial(known, directions, subjects, fold))]
     if sum(trial.history.n_users for trial in trials) < MIN_LISTS:
         examples = subjects.of_items(np.arange(min(history.n_items, 1000)))
         traits = portray(known, lessons, examples).traits

@@ -35,9 +35,9 @@ def test_a_full_svd_rebuilds_the_gram_matrix(seed, n_rows, n_columns):
     np.testing.assert_allclose(vectors * values**2 @ vectors.T, gram, atol=gram.max() / 100)
 
 
-@given(seeds, st.integers(1, 150), st.integers(1, 8))
-def test_nearest_rows_match_a_stable_sort(seed, n_rows, size):
-    rows = random_matrix(seed, (n_rows, 9), density=0.15)
+@given(seeds, st.integers(1, 400), st.integers(1, 8), st.sampled_from([0.15, 0.05, 0.02]))
+def test_nearest_rows_match_a_stable_sort(seed, n_rows, size, density):
+    rows = random_matrix(seed, (n_rows, 9), density)
     found = nearest_rows(rows, rows, size, own_rows=np.arange(n_rows))
     products = (rows @ rows.T).toarray()
     np.fill_diagonal(products, 0)
