@@ -119,7 +119,9 @@ def _plain_directions(known: Known, terms: sp.csr_array, group_ids: np.ndarray) 
 def _near_items(
     known: Known, lessons: Lessons, terms: sp.csr_array, own_rows: np.ndarray
 ) -> Neighbours:
-    weights = known.taste_weights / max(known.taste_weights.sum(), 1e-12)
+    # Evened out, since a true twin matches on every column, not only on the most telling.
+    weights = np.sqrt(known.taste_weights)
+    weights /= max(weights.sum(), 1e-12)
     rows = known.weighted(known.terms, weights)
     lengths = np.sqrt((rows * rows).sum(axis=1))
     rows = scaled(rows, lessons.is_visible / lengths.clip(1e-6))
