@@ -74,7 +74,7 @@ def _aligned_zeros(count: int, n_rows: int) -> np.ndarray:
     """Return (count, n_rows, _WIDTH) float32, where no row straddles a needless cache line."""
     size = count * n_rows * _WIDTH
     padded = np.zeros(size + _LINE_BYTES // 4, np.float32)
-    start = -padded.ctypes.data % _LINE_BYTES // 4
+    start: int = -padded.ctypes.data % _LINE_BYTES // 4
     return padded[start : start + size].reshape(count, n_rows, _WIDTH)
 
 

@@ -101,7 +101,7 @@ def _offer_all(bits: np.ndarray, heap: np.ndarray, rows: np.ndarray) -> None:
         raised, count = np.int32(floor | 1 << bit), 0
         for place in range(len(peaks)):
             count += peaks[place] > raised
-        floor = raised if count >= len(heap) else floor
+        floor = int(raised) if count >= len(heap) else floor
     for place in range(len(peaks)):
         if peaks[place] > floor:
             for row in range(place * _SPAN, min((place + 1) * _SPAN, len(bits))):

@@ -15,21 +15,21 @@ from firstlight.tasks.blend.signals import Mix
 from firstlight.tasks.features.records import Features
 from firstlight.tasks.ingest.records import Interactions
 from firstlight.tasks.kernels import reordering_kernel
-from firstlight.tasks.methods.scorer import Reasons
+from firstlight.tasks.methods.scorer import TITLE, Reasons
 
 _GENERAL_SENTENCES = (
-    "People who liked {item} tend to like items of this kind",
+    f"People who liked {TITLE} tend to like items of this kind",
     "Expected to be popular; nothing in this user's history points to it",
     "Nothing is known about this item yet",
 )
 _BY_BEHAVIOUR, _BY_POPULARITY, _NO_EVIDENCE = range(len(_GENERAL_SENTENCES))
 _SENTENCES = {
-    "category": "Same {column} as {{item}}: {value}",
-    "list": "Shares {value} ({column}) with {{item}}",
-    "flag": "Like {{item}}, it is marked {column}",
-    "text": "Like {{item}}, its {column} mentions “{value}”",
+    "category": "Same {column} as {title}: {value}",
+    "list": "Shares {value} ({column}) with {title}",
+    "flag": "Like {title}, it is marked {column}",
+    "text": "Like {title}, its {column} mentions “{value}”",
 }
-_CLOSE = "Similar {column} to {{item}}"
+_CLOSE = "Similar {column} to {title}"
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,9 @@ class Explainer:
         columns = [names[each] for each in (*features.value_columns, *features.vector_columns)]
         values = features.values["value"].to_pylist() + [""] * len(features.vector_columns)
         sentences = [
-            _SENTENCES.get(features.kinds[column], _CLOSE).format(column=column, value=value)
+            _SENTENCES.get(features.kinds[column], _CLOSE).format(
+                title=TITLE, column=column, value=value
+            )
             for column, value in zip(columns, values, strict=True)
         ]
         return cls(

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from firstlight.tasks import store
 from firstlight.tasks.export.sources import ExportSources
 from firstlight.tasks.ingest.records import Catalogue
+from firstlight.tasks.methods.scorer import TITLE
 from firstlight.tasks.ranking.records import Audiences, Lists
 from firstlight.tasks.resources import blocks, in_parallel
 from firstlight.tasks.similarity.records import Neighbours
@@ -87,7 +88,7 @@ def _filled(padded: np.ndarray) -> Iterator[tuple[np.ndarray, pa.Array, np.ndarr
 
 
 def _recommendations(lists: Lists, names: _Names) -> Iterator[pa.Table]:
-    halves = [sentence.partition("{item}") for sentence in lists.sentences]
+    halves = [sentence.partition(TITLE) for sentence in lists.sentences]
     starts, ends = (pa.array([each[part] for each in halves], pa.string()) for part in (0, 2))
     names_item = np.array([bool(each[1]) for each in halves], bool)
     for user_rows, ranks, at in _filled(lists.candidates):

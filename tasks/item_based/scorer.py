@@ -13,11 +13,11 @@ from firstlight.tasks.ingest.records import Catalogue, Interactions
 from firstlight.tasks.item_based.neighbours import Targets, group_neighbours, rating_matrix
 from firstlight.tasks.item_based.settings import ItemBasedSettings
 from firstlight.tasks.methods.ibcf import IbcfScorer
-from firstlight.tasks.methods.scorer import Reasons
+from firstlight.tasks.methods.scorer import TITLE, Reasons
 from firstlight.tasks.methods.sources import Sources
 from firstlight.tasks.similarity.records import Neighbours
 
-_SENTENCES = ("Belongs with {item}, which you rated", "Belongs with {item}, which you liked")
+_SENTENCES = (f"Belongs with {TITLE}, which you rated", f"Belongs with {TITLE}, which you liked")
 
 
 @dataclass(frozen=True)

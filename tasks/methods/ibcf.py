@@ -15,14 +15,14 @@ import scipy.sparse as sp
 from firstlight.tasks import store
 from firstlight.tasks.ingest.records import Interactions
 from firstlight.tasks.kernels import kernel
-from firstlight.tasks.methods.scorer import Reasons
+from firstlight.tasks.methods.scorer import TITLE, Reasons
 from firstlight.tasks.methods.sources import Sources
 from firstlight.tasks.settings import StageSettings
 from firstlight.tasks.similarity.records import Neighbours
 
 _SENTENCES = (
-    "Shares attributes with {item}, which you rated",
-    "Shares attributes with {item}, which you liked",
+    f"Shares attributes with {TITLE}, which you rated",
+    f"Shares attributes with {TITLE}, which you liked",
 )
 
 

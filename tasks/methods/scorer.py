@@ -8,6 +8,9 @@ import pyarrow as pa
 
 from firstlight.tasks.ingest.records import Interactions
 
+# Where a sentence takes an item's title. Unicode keeps this code point out of exchanged text.
+TITLE = "\ufdd0"
+
 
 @dataclass(frozen=True)
 class Reasons:
@@ -15,7 +18,7 @@ class Reasons:
 
     Attributes:
         because_rows: (n_pairs,) int32 known row of the history item that contributed most, or -1.
-        sentences: (n_pairs,) short sentences, in which `{item}` stands for that item's title.
+        sentences: (n_pairs,) short sentences, in which `TITLE` stands for that item's title.
         is_fallback: (n_pairs,) booleans, true where nothing personal is behind the score.
     """
 

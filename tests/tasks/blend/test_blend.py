@@ -232,6 +232,12 @@ def test_a_number_that_never_varies_is_no_reason(run_pipeline):
     assert not lists["a"]["reason"].str.contains("size").any()
 
 
+def test_braces_in_a_value_stay_text(run_pipeline):
+    films = FILMS.assign(genre=[[f"{{item}} {genre}"] for genre in FILMS["genre"]])
+    lists, _ = lists_for(run_pipeline, {"a": fan_of("horror"), "b": fan_of("comedy")}, films)
+    assert lists["a"]["reason"]["horror new"].startswith("Shares {item} horror (genre) with horror")
+
+
 def test_one_known_item_is_enough(run_pipeline):
     lists, _ = lists_for(run_pipeline, {"a": {"horror 1": 5}})
     assert lists["a"].index[0].startswith("horror")

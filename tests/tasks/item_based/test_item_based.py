@@ -12,6 +12,7 @@ from firstlight.tasks.item_based.neighbours import Targets, group_neighbours, ra
 from firstlight.tasks.item_based.pearson import fit_lines
 from firstlight.tasks.item_based.scorer import scorer_for
 from firstlight.tasks.item_based.settings import ItemBasedSettings
+from firstlight.tasks.methods.scorer import TITLE
 
 _ = np.nan
 # Items 0 to 2 are one group and item 3 another. Item 0 is twice item 1, less 1.
@@ -151,4 +152,4 @@ def test_the_reason_names_the_best_rated_neighbour():
     history = history_of(RATINGS)
     reasons = scorer(history).reasons(history, np.array([3]), np.array([1]))
     assert reasons.because_rows.tolist() == [2]
-    assert reasons.sentences.to_pylist() == ["Belongs with {item}, which you liked"]
+    assert reasons.sentences.to_pylist() == [f"Belongs with {TITLE}, which you liked"]

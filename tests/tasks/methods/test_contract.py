@@ -13,6 +13,7 @@ from firstlight.tasks import store
 from firstlight.tasks.ingest.records import Catalogue, Interactions
 from firstlight.tasks.ingest.stages import separate_items
 from firstlight.tasks.methods.registry import METHODS, load_scorer
+from firstlight.tasks.methods.scorer import TITLE
 from tests.tasks.similarity.test_nearest import TABLE_3
 
 GENRES = ["comedy", "horror", "war"]
@@ -131,7 +132,7 @@ def test_a_reason_names_an_item_of_the_users_own(built):
         users, reasons.because_rows, reasons.sentences.to_pylist(), strict=True
     ):
         assert text
-        assert row in built.history.of_users([user]).item_rows if row >= 0 else "{item}" not in text
+        assert row in built.history.of_users([user]).item_rows if row >= 0 else TITLE not in text
 
 
 def test_row_order_threads_and_other_new_items_change_no_score(
