@@ -100,7 +100,7 @@ class Bench:
             self.firstlight(f"query {lookup}", "query", lookup, "--out", self.out)
 
     def methods(self) -> None:
-        for method in METHODS.keys() - {"blend"}:
+        for method in sorted(METHODS.keys() - {"blend"}):
             self.fresh_run(f"run --method {method}", "--method", method)
 
     def options(self) -> None:
@@ -122,7 +122,8 @@ class Bench:
         from distributed import LocalCluster
 
         options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-        with LocalCluster(n_workers=2, memory_limit=0, **options) as cluster:
+        quiet = {"PREFECT_LOGGING_LEVEL": "ERROR"}
+        with LocalCluster(n_workers=2, memory_limit=0, env=quiet, **options) as cluster:
             self.fresh_run("run on Dask", "--dask-scheduler", cluster.scheduler_address)
 
     def _peer(self, name: str) -> None:
@@ -155,7 +156,8 @@ def lookups_in(database: Path) -> tuple[dict[str, object], list[str]]:
 
     with duckdb.connect(database, read_only=True) as db:
         example = "from recommendations join item_groups using (item_id)"
-        ids = dict(zip(ID_COLUMNS, db.sql(example).select(*ID_COLUMNS).fetchone(), strict=True))
+        [row] = db.sql(example).select(*ID_COLUMNS).limit(1).fetchall()
+        ids = dict(zip(ID_COLUMNS, row, strict=True))
         lookups = []
         for (view,) in db.sql("select view_name from duckdb_views() where not internal").fetchall():
             keys = [key for key in ids if key in db.table(view).columns]
