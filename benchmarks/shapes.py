@@ -32,7 +32,7 @@ SHAPES = {
     "wide-vectors": Shape(10_000, 20_000, 500_000, vector_width=1536),
     "one-glutton": Shape(10_000, 20_000, 500_000, has_glutton=True),
     "one-blockbuster": Shape(100_000, 5_000, 1_000_000, has_blockbuster=True),
-    "huge": Shape(1_000_000, 60_000, 145_000_000),
+    "huge": Shape(1_000_000, 60_000, 148_000_000),
 }
 
 

@@ -74,12 +74,12 @@ def _aligned_zeros(count: int, n_rows: int) -> np.ndarray:
     """Return (count, n_rows, _WIDTH) float32, where no row straddles a needless cache line."""
     size = count * n_rows * _WIDTH
     padded = np.zeros(size + _LINE_BYTES // 4, np.float32)
-    start: int = -padded.ctypes.data % _LINE_BYTES // 4
+    start = -padded.ctypes.data % _LINE_BYTES // 4
     return padded[start : start + size].reshape(count, n_rows, _WIDTH)
 
 
 def _gram_times(matrix: sp.csr_array, columns: np.ndarray) -> np.ndarray:
-    [product] = _aligned_zeros(1, len(columns))
+    product: np.ndarray = _aligned_zeros(1, len(columns))[0]
     _add_gram_times(matrix.indptr, matrix.indices, matrix.data, columns, product)
     return product
 
