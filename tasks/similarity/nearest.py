@@ -22,8 +22,9 @@ def nearest_known(
         interrelated: Compare interrelated attributes, and not the values themselves.
     """
     rarest_first = np.argsort(np.bincount(known.indices, minlength=known.shape[1]), kind="stable")
-    index = _index(known[:, rarest_first])
-    sets, set_of_item = _distinct_sets(items[:, rarest_first])
+    index = _index(known, rarest_first)
+    sets, set_of_item = _distinct_sets(items)
+    sets = sets[:, rarest_first].sorted_indices()
     indptr, values = sets.indptr.astype(np.int64), sets.indices.astype(np.int32)
     keys = np.zeros((sets.shape[0], size), np.int64)
 
@@ -45,7 +46,7 @@ def nearest_others(known: sp.csr_array, size: int, *, interrelated: bool) -> Nei
 
 
 def _distinct_sets(owned: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
-    """Return the distinct rows, smallest first with ascending values, and each row's position."""
+    """Return the distinct rows, smallest first, and each row's position."""
     # Two unequal sets have the same sum of random 64-bit codes once in 2**64.
     codes = np.random.default_rng(0).integers(2**64, size=owned.shape[1], dtype=np.uint64)
     running = np.zeros(owned.nnz + 1, np.uint64)
@@ -53,13 +54,13 @@ def _distinct_sets(owned: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:
     sums = np.diff(running[owned.indptr])
     _, examples, set_of_row = np.unique(sums, return_index=True, return_inverse=True)
     by_size = np.argsort(np.diff(owned.indptr)[examples], kind="stable")
-    return owned[examples[by_size]].sorted_indices(), np.argsort(by_size)[set_of_row]
+    return owned[examples[by_size]], np.argsort(by_size)[set_of_row]
 
 
-def _index(known: sp.csr_array) -> SetIndex:
+def _index(known: sp.csr_array, rarest_first: np.ndarray) -> SetIndex:
     sets, set_of_row = _distinct_sets(known)
-    common = sets[:, max(sets.shape[1] - MASK_BITS, 0) :].astype(bool).astype(np.int64)
-    by_value = sets.tocsc()
+    by_value = sets.tocsc()[:, rarest_first]
+    common = by_value[:, max(sets.shape[1] - MASK_BITS, 0) :].astype(bool).astype(np.int64)
     return SetIndex(
         sizes=np.diff(sets.indptr).astype(np.int64),
         masks=common @ (1 << np.arange(common.shape[1], dtype=np.int64)),
