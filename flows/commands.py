@@ -11,15 +11,10 @@ from firstlight.tasks.ingest.settings import IngestSettings
 
 
 def _run(settings: Settings) -> None:
-    from firstlight.flows.summary import summary_text
-    from firstlight.tasks.publish.manifest import MANIFEST, Manifest
-
     with _quiet_prefect():
         from firstlight.flows.pipeline import recommend
 
-        latest = recommend(settings)
-    manifest = Manifest.model_validate_json((latest / MANIFEST).read_bytes())
-    print(summary_text(manifest, _shortened(latest)))
+        recommend(settings)
 
 
 def _evaluate(settings: BacktestSettings) -> None:
@@ -70,10 +65,7 @@ def _quiet_prefect() -> Iterator[None]:
 
 def _print_findings(folder: Path) -> None:
     from firstlight.flows.backtests import findings_text
+    from firstlight.flows.summary import shortened
 
     print(findings_text(folder))
-    print(f"\nResults: {_shortened(folder)}")
-
-
-def _shortened(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    print(f"\nResults: {shortened(folder)}")

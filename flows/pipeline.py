@@ -6,12 +6,12 @@ from firstlight.flows.orchestration import open_workspace
 from firstlight.flows.prefect_api import create_markdown_artifact, create_table_artifact, flow
 from firstlight.flows.results import publish_results
 from firstlight.flows.settings import Settings
-from firstlight.flows.summary import summary_markdown
+from firstlight.flows.summary import shortened, summary_markdown, summary_text
 
 
 @flow(name="firstlight", persist_result=False)
 def recommend(settings: Settings) -> Path:
-    """Recommend the catalogue's new items, and return the folder of published results."""
+    """Recommend the catalogue's new items, print a summary, and return the folder of results."""
     with open_workspace(settings, "run") as workspace:
         manifest = publish_results(workspace).manifest
     latest = workspace.out / "latest"
@@ -20,4 +20,6 @@ def recommend(settings: Settings) -> Path:
         [{"check": name, "offending_rows": rows} for name, rows in manifest.checks.items()],
         key="firstlight-checks",
     )
+    # Printed here, since a run that waited for the lock may already have replaced `latest`.
+    print(summary_text(manifest, shortened(latest)))
     return latest

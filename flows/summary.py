@@ -33,6 +33,10 @@ def summary_markdown(manifest: Manifest, latest: Path) -> str:
     return indent(summary_text(manifest, latest), "    ")
 
 
+def shortened(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
 def printable(line: str) -> str:
     """Blank out control characters, with which a title could steer the terminal."""
     return "".join(each if each.isprintable() else " " for each in line)
