@@ -15,8 +15,8 @@ import pandas as pd
 from benchmarks.peers import Problem, lightfm, neighbours
 from benchmarks.splits import BY_TIME, PUBLIC, ndcg_and_coverage, write_split
 from firstlight.flows.results import publish_results
+from firstlight.flows.runtime.workspace import locked_workspace
 from firstlight.flows.settings import Settings
-from firstlight.flows.workspace import locked_workspace
 
 PEERS = {"LightFM": (lightfm, (5, 15, 30)), "content neighbours": (neighbours, (30, 100, 300))}
 ABLATIONS = {

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from firstlight.tasks.publish.manifest import read_manifest
+from firstlight.tasks.outputs.publish.manifest import read_manifest
 
 
 def stage_seconds(interactions: Path, items: Path, out: Path) -> dict[str, float]:

@@ -23,9 +23,9 @@ from tempfile import TemporaryDirectory
 
 import pyarrow.parquet as pq
 
-from firstlight.flows.server import local_server
-from firstlight.tasks.fingerprint import file_digests
-from firstlight.tasks.publish.manifest import MANIFEST, read_manifest
+from firstlight.flows.runtime.server import local_server
+from firstlight.tasks.cache.fingerprint import file_digests
+from firstlight.tasks.outputs.publish.manifest import MANIFEST, read_manifest
 
 # The cache keeps two runs' stages, so with three seeds in turn every run has to compute.
 SEEDS = (1, 2, 3)

@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from firstlight.sql import literal
+from firstlight.tasks.cache.stage import StageCache
+from firstlight.tasks.ingest.readers.sources import locate_inputs
 from firstlight.tasks.ingest.settings import IngestSettings
-from firstlight.tasks.ingest.sources import locate_inputs
 from firstlight.tasks.ingest.stages import ingest_interactions
-from firstlight.tasks.stage import StageCache
 
 FORMATS = ("csv", "csv.gz", "parquet", "jsonl", "duckdb")
 

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 import similaripy
 
-from firstlight.tasks.resources import thread_count
+from firstlight.tasks.core.resources import thread_count
 from firstlight.tasks.similarity.nearest import nearest_known
 
 # Name: distinct values, most draws for one item, and the exponent of their Zipf law.

@@ -19,13 +19,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from firstlight.flows.server import local_server
-from firstlight.tasks.methods.registry import METHODS
-from firstlight.tasks.publish.manifest import read_manifest
+from firstlight.flows.runtime.server import local_server
+from firstlight.tasks.models.registry import METHODS
+from firstlight.tasks.outputs.publish.manifest import read_manifest
 
 PROGRAMS = Path(sys.executable).parent
 ID_COLUMNS = ("user_id", "item_id", "group_id")
-EMPTY_FLOW = "from firstlight.flows.prefect_api import flow; flow(name='empty')(lambda: None)()"
+EMPTY_FLOW = (
+    "from firstlight.flows.runtime.prefect_api import flow; flow(name='empty')(lambda: None)()"
+)
 DEFAULT_PARTS = (
     "run",
     "peers",

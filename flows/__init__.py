@@ -1,6 +1,7 @@
 """The Prefect flows, and the command line that starts them.
 
-    from firstlight.flows import Settings, recommend
+    from firstlight.flows import Settings
+    from firstlight.flows import recommend
 
     latest = recommend(Settings(interactions="orders.csv", items="products.csv"))
 

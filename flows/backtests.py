@@ -6,13 +6,13 @@ from pathlib import Path
 from firstlight.flows import dag
 from firstlight.flows.settings import BacktestSettings, ReproduceSettings, Settings
 from firstlight.flows.summary import printable
+from firstlight.tasks.cache.stage import spread
+from firstlight.tasks.core.summary import SUMMARY
+from firstlight.tasks.evaluation.papers.second import run_second_paper
+from firstlight.tasks.evaluation.papers.stages import measure_first_paper, write_papers
 from firstlight.tasks.evaluation.sources import Fold, Trial
 from firstlight.tasks.evaluation.stages import compare_methods, measure_method
 from firstlight.tasks.ingest.stages import hold_out, separate_items
-from firstlight.tasks.papers.second import run_second_paper
-from firstlight.tasks.papers.stages import measure_first_paper, write_papers
-from firstlight.tasks.stage import spread
-from firstlight.tasks.summary import SUMMARY
 
 
 def evaluate_methods(log: Path, items: Path, settings: BacktestSettings) -> Path:

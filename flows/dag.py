@@ -5,17 +5,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from firstlight.flows.runtime.workspace import Workspace
 from firstlight.flows.settings import Settings
-from firstlight.flows.workspace import Workspace
-from firstlight.tasks.blend.stages import fit_blend
+from firstlight.tasks.cache.stage import spread, together
 from firstlight.tasks.features.stages import encode_items, fit_features
+from firstlight.tasks.groups.mining.stages import mine_rules
+from firstlight.tasks.groups.partition.stages import partition_items
 from firstlight.tasks.groups.stages import fit_groups, place_items
 from firstlight.tasks.ingest.stages import ingest_inputs
-from firstlight.tasks.methods.registry import METHODS
-from firstlight.tasks.methods.sources import Sources
-from firstlight.tasks.methods.stages import prepare_scorer
-from firstlight.tasks.mining.stages import mine_rules
-from firstlight.tasks.partition.stages import partition_items
+from firstlight.tasks.models.blend.stages import fit_blend
+from firstlight.tasks.models.registry import METHODS
+from firstlight.tasks.models.sources import Sources
+from firstlight.tasks.models.stages import prepare_scorer
 from firstlight.tasks.ranking.stages import (
     choose_candidates,
     compile_rules,
@@ -24,7 +25,6 @@ from firstlight.tasks.ranking.stages import (
     rank_users,
 )
 from firstlight.tasks.similarity.stages import find_known_neighbours, find_neighbours
-from firstlight.tasks.stage import spread, together
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from textwrap import indent
 
 from firstlight.flows import dag
 from firstlight.flows.backtests import evaluate_methods, findings_text
-from firstlight.flows.orchestration import open_workspace
-from firstlight.flows.prefect_api import create_markdown_artifact, flow
+from firstlight.flows.runtime.orchestration import open_workspace
+from firstlight.flows.runtime.prefect_api import create_markdown_artifact, flow
 from firstlight.flows.settings import BacktestSettings
 
 

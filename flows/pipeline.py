@@ -2,9 +2,13 @@
 
 from pathlib import Path
 
-from firstlight.flows.orchestration import open_workspace
-from firstlight.flows.prefect_api import create_markdown_artifact, create_table_artifact, flow
 from firstlight.flows.results import publish_results
+from firstlight.flows.runtime.orchestration import open_workspace
+from firstlight.flows.runtime.prefect_api import (
+    create_markdown_artifact,
+    create_table_artifact,
+    flow,
+)
 from firstlight.flows.settings import Settings
 from firstlight.flows.summary import shortened, summary_markdown, summary_text
 

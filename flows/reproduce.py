@@ -5,10 +5,10 @@ from textwrap import indent
 
 from firstlight.flows import dag
 from firstlight.flows.backtests import findings_text, repeat_experiments
-from firstlight.flows.orchestration import open_workspace
-from firstlight.flows.prefect_api import create_markdown_artifact, flow
+from firstlight.flows.runtime.orchestration import open_workspace
+from firstlight.flows.runtime.prefect_api import create_markdown_artifact, flow
 from firstlight.flows.settings import ReproduceSettings
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
 
 
 @flow(name="firstlight-papers", persist_result=False)

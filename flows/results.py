@@ -3,19 +3,19 @@
 from pathlib import Path
 
 from firstlight.flows import dag
+from firstlight.flows.runtime.workspace import Workspace, files_of
 from firstlight.flows.settings import Settings
-from firstlight.flows.workspace import Workspace, files_of
-from firstlight.tasks.export.sources import ExportSources
-from firstlight.tasks.export.stages import export_results, store_history
-from firstlight.tasks.fingerprint import fingerprint
+from firstlight.tasks.cache.fingerprint import fingerprint
+from firstlight.tasks.cache.job import computing_seconds
+from firstlight.tasks.cache.stage import StageRun, together
+from firstlight.tasks.core.summary import SUMMARY, read_summary
 from firstlight.tasks.ingest.stages import separate_items
-from firstlight.tasks.job import computing_seconds
-from firstlight.tasks.publish.guard import enforce, failed_checks, shrunken_counts
-from firstlight.tasks.publish.runs import Run
-from firstlight.tasks.publish.stages import number_groups
-from firstlight.tasks.report.stages import write_report
-from firstlight.tasks.stage import StageRun, together
-from firstlight.tasks.summary import SUMMARY, read_summary
+from firstlight.tasks.outputs.publish.guard import enforce, failed_checks, shrunken_counts
+from firstlight.tasks.outputs.publish.runs import Run
+from firstlight.tasks.outputs.publish.stages import number_groups
+from firstlight.tasks.outputs.report.stages import write_report
+from firstlight.tasks.outputs.tables.sources import ExportSources
+from firstlight.tasks.outputs.tables.stages import export_results, store_history
 
 
 def publish_results(workspace: Workspace[Settings]) -> Run:

@@ -4,10 +4,10 @@ import signal
 from contextlib import ExitStack
 from datetime import timedelta
 
-from firstlight.flows.prefect_defaults import configured_api_url
-from firstlight.flows.server import connection_explained, local_server, use_server
+from firstlight.flows.runtime.prefect_defaults import configured_api_url
+from firstlight.flows.runtime.server import connection_explained, local_server, use_server
 from firstlight.flows.settings import ServeSettings, Settings
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
 
 
 def serve_on_schedule(settings: ServeSettings) -> None:

@@ -6,18 +6,18 @@ from typing import Any, Self
 from pydantic import Field
 
 from firstlight.data import SAMPLE
-from firstlight.tasks.blend.settings import BlendSettings
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.settings import ResourceSettings, StageSettings
+from firstlight.tasks.evaluation.papers.second_settings import SecondPaperSettings
+from firstlight.tasks.evaluation.papers.settings import PaperSettings
 from firstlight.tasks.evaluation.settings import EvaluationSettings
-from firstlight.tasks.export.settings import ExportSettings
+from firstlight.tasks.groups.mining.settings import MiningSettings
+from firstlight.tasks.groups.partition.settings import PartitionSettings
 from firstlight.tasks.groups.settings import GroupSettings
 from firstlight.tasks.ingest.settings import HoldOutSettings, IngestSettings
-from firstlight.tasks.mining.settings import MiningSettings
-from firstlight.tasks.papers.second_settings import SecondPaperSettings
-from firstlight.tasks.papers.settings import PaperSettings
-from firstlight.tasks.partition.settings import PartitionSettings
-from firstlight.tasks.publish.settings import DEFAULT_OUT, SAMPLE_OUT, PublishSettings
-from firstlight.tasks.settings import ResourceSettings, StageSettings
+from firstlight.tasks.models.blend.settings import BlendSettings
+from firstlight.tasks.outputs.publish.settings import DEFAULT_OUT, SAMPLE_OUT, PublishSettings
+from firstlight.tasks.outputs.tables.settings import ExportSettings
 
 
 class FlowSettings(StageSettings, frozen=True):

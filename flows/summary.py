@@ -3,7 +3,7 @@
 from pathlib import Path
 from textwrap import indent
 
-from firstlight.tasks.publish.manifest import Manifest
+from firstlight.tasks.outputs.publish.manifest import Manifest
 
 
 def summary_text(manifest: Manifest, latest: Path) -> str:

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import settings
 
-from firstlight.flows.prefect_defaults import NO_TELEMETRY
+from firstlight.flows.runtime.prefect_defaults import NO_TELEMETRY
 
 # No test may reach the developer's own Prefect server, profiles or database.
 _prefect_home = TemporaryDirectory()
@@ -24,7 +24,7 @@ settings.load_profile("quick")
 @pytest.fixture
 def stages(tmp_path):
     """Let the test call stages directly, without Prefect."""
-    from firstlight.tasks.stage import StageCache
+    from firstlight.tasks.cache.stage import StageCache
 
     with StageCache(tmp_path / "cache").in_use() as cache:
         yield cache
@@ -46,8 +46,8 @@ def run_pipeline(tmp_path):
     the sample. Calls within one test share the output folder, and so the cache and earlier runs.
     """
     from firstlight.flows.results import publish_results
+    from firstlight.flows.runtime.workspace import locked_workspace
     from firstlight.flows.settings import Settings
-    from firstlight.flows.workspace import locked_workspace
 
     def run(interactions=None, items=None, **chosen):
         for name, source in {"interactions": interactions, "items": items}.items():
@@ -64,8 +64,8 @@ def run_pipeline(tmp_path):
 @pytest.fixture(scope="session")
 def prefect_api():
     """The address of a real Prefect server on loopback, with its scheduler running."""
-    from firstlight.flows.prefect_defaults import TEMPORARY_SERVER
-    from firstlight.flows.server import local_server
+    from firstlight.flows.runtime.prefect_defaults import TEMPORARY_SERVER
+    from firstlight.flows.runtime.server import local_server
 
     with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
         for name in TEMPORARY_SERVER:

@@ -8,8 +8,8 @@ import duckdb
 import pandas as pd
 
 from firstlight.flows.results import publish_results
+from firstlight.flows.runtime.workspace import locked_workspace
 from firstlight.flows.settings import Settings
-from firstlight.flows.workspace import locked_workspace
 
 HTML_TITLE = "</script><img src=x onerror=alert(1)> & Ghost"
 FORMULA_TITLE = '=HYPERLINK("x") Prank'

@@ -9,8 +9,8 @@ import pytest
 
 from firstlight.flows.cli import exit_status
 from firstlight.flows.results import publish_results
+from firstlight.flows.runtime.workspace import locked_workspace
 from firstlight.flows.settings import Settings
-from firstlight.flows.workspace import locked_workspace
 
 ROOT = Path(__file__).parents[1]
 PAGES = "\n".join(

@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from firstlight.tasks import store
+from firstlight.tasks.core import store
+from firstlight.tasks.core.dataset import Catalogue, Interactions
 from firstlight.tasks.evaluation import measures
 from firstlight.tasks.evaluation.sources import Trial
 from firstlight.tasks.evaluation.truth import likes_by_item, predicted_ratings, read_truth
-from firstlight.tasks.ingest.records import Catalogue, Interactions
-from firstlight.tasks.methods.registry import load_scorer
-from firstlight.tasks.methods.scorer import Scorer
+from firstlight.tasks.models.base import Scorer
+from firstlight.tasks.models.registry import load_scorer
 
 _LIST_MEASURES = (
     measures.ndcg,

@@ -9,8 +9,8 @@ NaN where there is none.
 
 import numpy as np
 
+from firstlight.tasks.core.dataset import Interactions
 from firstlight.tasks.evaluation.statistics import ratio_terms
-from firstlight.tasks.ingest.records import Interactions
 
 HALF_LIFE = 5
 

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from firstlight.tasks.methods.registry import METHODS, MethodName
-from firstlight.tasks.settings import StageSettings
+from firstlight.tasks.core.settings import StageSettings
+from firstlight.tasks.models.registry import METHODS, MethodName
 
 
 class EvaluationSettings(StageSettings, frozen=True):

@@ -3,17 +3,17 @@
 import json
 from pathlib import Path
 
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.summary import write_summary
 from firstlight.tasks.evaluation.sources import Fold, Trial
 from firstlight.tasks.ranking.settings import RankingSettings
-from firstlight.tasks.stage import stage
-from firstlight.tasks.summary import write_summary
 
 
 @stage
 def measure_method(out: Path, trial: Trial, ranked: Path) -> None:
     """Measure one method's lists, ratings and audiences, for each user and each hidden item."""
-    from firstlight.tasks import store
+    from firstlight.tasks.core import store
     from firstlight.tasks.evaluation.judge import Judge
     from firstlight.tasks.ranking.records import Audiences, Lists
 

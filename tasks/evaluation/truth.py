@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from firstlight.tasks import store
-from firstlight.tasks.ingest.records import Catalogue, Interactions
-from firstlight.tasks.methods.scorer import Scorer
-from firstlight.tasks.resources import blocks, in_parallel
+from firstlight.tasks.core import store
+from firstlight.tasks.core.dataset import Catalogue, Interactions
+from firstlight.tasks.core.resources import blocks, in_parallel
+from firstlight.tasks.models.base import Scorer
 
 _USERS_PER_BLOCK = 512
 

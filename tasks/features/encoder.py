@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from firstlight.tasks.core.dataset import Attributes, Kind
+from firstlight.tasks.core.resources import in_parallel
 from firstlight.tasks.features import bins, vectors
 from firstlight.tasks.features.records import Features
 from firstlight.tasks.features.terms import terms_of
-from firstlight.tasks.ingest.records import Attributes, Kind
-from firstlight.tasks.resources import in_parallel
 
 # Beyond this a column keeps its commonest values. The rest are too rare to link items.
 MAX_VALUES_PER_COLUMN = 250_000

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from firstlight.tasks.ingest.records import Kind
+from firstlight.tasks.core.dataset import Kind
 
 DISCRETE_KINDS: tuple[Kind, ...] = ("category", "list", "flag")
 

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from firstlight.tasks.stage import stage
-from firstlight.tasks.summary import write_summary
+from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core.summary import write_summary
 
 
 @stage
 def fit_features(out: Path, known: Path) -> None:
     """Learn the attribute values of the known items, and encode those items."""
-    from firstlight.tasks import store
+    from firstlight.tasks.core import store
+    from firstlight.tasks.core.dataset import Attributes
     from firstlight.tasks.features.encoder import encode, fit_encoder
-    from firstlight.tasks.ingest.records import Attributes
 
     attributes = store.load(Attributes, known)
     encoder = fit_encoder(attributes)
@@ -22,9 +22,9 @@ def fit_features(out: Path, known: Path) -> None:
 @stage
 def encode_items(out: Path, encoder: Path, attributes: Path) -> None:
     """Encode the whole catalogue with the known items' values."""
-    from firstlight.tasks import store
+    from firstlight.tasks.core import store
+    from firstlight.tasks.core.dataset import Attributes
     from firstlight.tasks.features.encoder import Encoder, encode
-    from firstlight.tasks.ingest.records import Attributes
 
     features, unseen = encode(store.load(Encoder, encoder), store.load(Attributes, attributes))
     store.save(features, out)

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from firstlight.tasks.ingest.records import Kind
+from firstlight.tasks.core.dataset import Kind
 
 # These scripts put no spaces between words, so each character serves as one.
 _UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])"

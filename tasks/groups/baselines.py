@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.resources import single_threaded_libraries
 from firstlight.tasks.groups.coefficients import similarities
 from firstlight.tasks.groups.placement import mean_profiles
 from firstlight.tasks.groups.settings import GroupSettings
-from firstlight.tasks.resources import single_threaded_libraries
 
 # Average link and ROCK hold a table of every two items.
 MOST_PAIRWISE_ITEMS = 5000

@@ -3,6 +3,8 @@
 import numpy as np
 import scipy.sparse as sp
 
+from firstlight.tasks.core.dataset import Catalogue, Interactions
+from firstlight.tasks.core.resources import blocks
 from firstlight.tasks.groups.placement import (
     found_groups,
     most_similar,
@@ -12,8 +14,6 @@ from firstlight.tasks.groups.placement import (
 )
 from firstlight.tasks.groups.profiles import as_shares, with_associates
 from firstlight.tasks.groups.records import Groups, Placement
-from firstlight.tasks.ingest.records import Catalogue, Interactions
-from firstlight.tasks.resources import blocks
 
 _ASSOCIATES_AN_ITEM = 10
 _FEWEST_SHARED_LIKES = 2

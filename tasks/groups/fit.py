@@ -5,11 +5,11 @@ import numpy as np
 from firstlight.tasks.features.records import Features
 from firstlight.tasks.groups.baselines import baseline_groups
 from firstlight.tasks.groups.cgaim import cgaim_groups
+from firstlight.tasks.groups.mining.records import Hypergraph
 from firstlight.tasks.groups.placement import members_of, similarity_to_own, with_rest_group
 from firstlight.tasks.groups.profiles import as_shares, fit_classes, with_associates
 from firstlight.tasks.groups.records import Groups
 from firstlight.tasks.groups.settings import GroupSettings
-from firstlight.tasks.mining.records import Hypergraph
 
 
 def group_known_items(

@@ -3,9 +3,9 @@
 import numpy as np
 import scipy.sparse as sp
 
+from firstlight.tasks.core.resources import blocks, in_parallel
 from firstlight.tasks.groups.coefficients import similarities
 from firstlight.tasks.groups.settings import Coefficient
-from firstlight.tasks.resources import blocks, in_parallel
 
 MOST_FOUNDED_GROUPS = 200
 _ROWS_A_BLOCK = 2048

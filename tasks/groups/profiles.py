@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from firstlight.tasks.core.resources import blocks, single_threaded_libraries
 from firstlight.tasks.features.records import DISCRETE_KINDS, Features
 from firstlight.tasks.groups.settings import GroupSettings
-from firstlight.tasks.resources import blocks, single_threaded_libraries
 
 MOST_CLASSES = 256
 # Two items with one class each and a flag that both have would reach T = 0.5 on the flag alone.

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from firstlight.tasks.settings import Seeded
+from firstlight.tasks.core.settings import Seeded
 
 Coefficient = Literal["dice", "jaccard", "cosine", "overlap"]
 Grouping = Literal["cgaim", "kmeans", "average-link", "rock"]

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core.summary import write_summary
 from firstlight.tasks.groups.settings import GroupSettings
-from firstlight.tasks.stage import stage
-from firstlight.tasks.summary import write_summary
 
 
 @stage
@@ -21,12 +21,12 @@ def fit_groups(
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from firstlight.tasks import store
+    from firstlight.tasks.core import store
+    from firstlight.tasks.core.dataset import Interactions
     from firstlight.tasks.features.records import Features
     from firstlight.tasks.groups.fit import group_known_items
+    from firstlight.tasks.groups.mining.records import Hypergraph
     from firstlight.tasks.groups.placement import assign_users
-    from firstlight.tasks.ingest.records import Interactions
-    from firstlight.tasks.mining.records import Hypergraph
 
     likes = store.load(Interactions, history).likes()
     groups = group_known_items(
@@ -48,12 +48,12 @@ def place_items(out: Path, groups: Path, history: Path, features: Path, catalogu
     """Give every item of the catalogue a group, and every group a label."""
     import pyarrow.parquet as pq
 
-    from firstlight.tasks import store
+    from firstlight.tasks.core import store
+    from firstlight.tasks.core.dataset import Catalogue, Interactions
     from firstlight.tasks.features.records import Features
     from firstlight.tasks.groups.catalogue import place_catalogue
     from firstlight.tasks.groups.records import Groups
     from firstlight.tasks.groups.tables import groups_table, item_groups_table
-    from firstlight.tasks.ingest.records import Catalogue, Interactions
 
     fitted, items = store.load(Groups, groups), store.load(Catalogue, catalogue)
     own = fitted.classes.of_items(store.load(Features, features))

@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
+from firstlight.tasks.core.dataset import Catalogue
 from firstlight.tasks.groups.placement import mean_profiles
 from firstlight.tasks.groups.records import Groups, Placement
-from firstlight.tasks.ingest.records import Catalogue
 
 _CLASSES_A_LABEL = 3
 _LEAST_SHARE_OF_LEADER = 0.5

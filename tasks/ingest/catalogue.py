@@ -9,17 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from firstlight.sql import read_sql
-from firstlight.tasks.errors import InputError
-from firstlight.tasks.ingest import roles
-from firstlight.tasks.ingest.derived import with_vectors_joined
+from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.limits import MAX_CELL_BYTES, MAX_ID_BYTES
-from firstlight.tasks.ingest.parts import Reject
+from firstlight.tasks.ingest.readers.parts import Reject
+from firstlight.tasks.ingest.readers.sources import Source
+from firstlight.tasks.ingest.readers.tables import Table
 from firstlight.tasks.ingest.records import Items
+from firstlight.tasks.ingest.schema import roles
+from firstlight.tasks.ingest.schema.derived import with_vectors_joined
+from firstlight.tasks.ingest.schema.spellings import Column
 from firstlight.tasks.ingest.settings import CatalogueSettings
-from firstlight.tasks.ingest.sources import Source
-from firstlight.tasks.ingest.spellings import Column
 from firstlight.tasks.ingest.summaries import Summary
-from firstlight.tasks.ingest.tables import Table
 
 Opener = Callable[[Source], AbstractContextManager[Table]]
 

@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from firstlight.tasks.errors import InputError
-from firstlight.tasks.ingest import roles
+from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.ordering import Events, keep_events, sort_events
+from firstlight.tasks.ingest.readers.scanning import NO_TIME, Scan, scan_log
+from firstlight.tasks.ingest.readers.tables import Table
 from firstlight.tasks.ingest.records import Log
-from firstlight.tasks.ingest.scanning import NO_TIME, Scan, scan_log
+from firstlight.tasks.ingest.schema import roles
 from firstlight.tasks.ingest.settings import LogSettings
 from firstlight.tasks.ingest.summaries import Summary
-from firstlight.tasks.ingest.tables import Table
 from firstlight.tasks.ingest.weights import weigh_events
 
 _ROLES = (roles.USER, roles.ITEM, roles.RATING, roles.COUNT, roles.TIME, roles.EVENT)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.merging import merge_events, opens_pair
 from firstlight.tasks.ingest.records import Items, Log
 from firstlight.tasks.ingest.separation import Survey, rating_scale

@@ -4,8 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from firstlight.tasks.ingest.records import Interactions, Log, RatingScale
-from firstlight.tasks.resources import in_parallel
+from firstlight.tasks.core.dataset import Interactions, RatingScale
+from firstlight.tasks.core.resources import in_parallel
+from firstlight.tasks.ingest.records import Log
 
 _BLOCK_EVENTS = 2**19
 

@@ -6,13 +6,13 @@ import duckdb
 import numpy as np
 import pyarrow.compute as pc
 
-from firstlight.tasks.errors import InputError
-from firstlight.tasks.ingest import roles
-from firstlight.tasks.ingest.columns import SECONDS_A_DAY, staged_column
+from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.merging import count_users
 from firstlight.tasks.ingest.records import Items, Log
+from firstlight.tasks.ingest.schema import roles
+from firstlight.tasks.ingest.schema.columns import SECONDS_A_DAY, staged_column
+from firstlight.tasks.ingest.schema.spellings import as_times
 from firstlight.tasks.ingest.settings import SeparationSettings
-from firstlight.tasks.ingest.spellings import as_times
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from firstlight.tasks.resources import in_parallel
+from firstlight.tasks.core.resources import in_parallel
 
 # Arrays of one length, by name. They always include `user` and `item`.
 Events = dict[str, np.ndarray]

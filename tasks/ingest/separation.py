@@ -7,19 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from firstlight.sql import read_sql
-from firstlight.tasks.errors import InputError
-from firstlight.tasks.ingest.columns import TypedColumns, find_leaking, type_columns
+from firstlight.tasks.core.dataset import Attributes, Catalogue, Interactions, RatingScale
+from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.merging import merge_events
 from firstlight.tasks.ingest.novelty import Novelty, find_new_items
-from firstlight.tasks.ingest.records import (
-    Attributes,
-    Catalogue,
-    Interactions,
-    Items,
-    Log,
-    RatingScale,
-)
-from firstlight.tasks.ingest.roles import listed, words
+from firstlight.tasks.ingest.records import Items, Log
+from firstlight.tasks.ingest.schema.columns import TypedColumns, find_leaking, type_columns
+from firstlight.tasks.ingest.schema.roles import listed, words
 from firstlight.tasks.ingest.settings import SeparationSettings
 from firstlight.tasks.ingest.summaries import Summary
 

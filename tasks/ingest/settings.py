@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from firstlight.tasks.ingest.addresses import is_address, without_password
-from firstlight.tasks.settings import Seeded, StageSettings
+from firstlight.tasks.core.settings import Seeded, StageSettings
+from firstlight.tasks.ingest.readers.addresses import is_address, without_password
 
 MOVIELENS_NAMES = ("100k", "1m", "latest-small", "25m", "32m")
 

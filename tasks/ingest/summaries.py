@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from firstlight.tasks.summary import write_summary
+from firstlight.tasks.core.summary import write_summary
 
 
 @dataclass

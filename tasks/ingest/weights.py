@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from firstlight.tasks.errors import InputError
-from firstlight.tasks.ingest.roles import listed, words
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.ingest.schema.roles import listed, words
 
 _USUAL_WEIGHTS = {
     "impression|remove(d)?(from)?(cart|basket)|search": 0.0,

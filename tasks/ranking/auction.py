@@ -10,7 +10,7 @@ import heapq
 
 import numpy as np
 
-from firstlight.tasks.kernels import kernel
+from firstlight.tasks.core.kernels import kernel
 
 # The lists, their scores, each candidate's price and cap key, and the cap.
 Market = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]

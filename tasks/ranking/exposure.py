@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.resources import blocks, in_parallel
 from firstlight.tasks.ranking.auction import Market, bid, keep_cheapest
 from firstlight.tasks.ranking.ranker import Ranker
 from firstlight.tasks.ranking.records import Lists
-from firstlight.tasks.resources import blocks, in_parallel
 
 # Users x new items that an auction may weigh. Past it, each band of users makes one offer an item.
 _MAX_OFFERS = 2**21

@@ -6,11 +6,11 @@ from pathlib import Path
 import pyarrow as pa
 
 from firstlight.sql import read_sql
-from firstlight.tasks.errors import InputError
-from firstlight.tasks.ingest.roles import ITEM, USER, find_role
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.ingest.readers.sources import file_source
+from firstlight.tasks.ingest.readers.tables import open_table, reading_database
+from firstlight.tasks.ingest.schema.roles import ITEM, USER, find_role
 from firstlight.tasks.ingest.settings import FileSettings
-from firstlight.tasks.ingest.sources import file_source
-from firstlight.tasks.ingest.tables import open_table, reading_database
 
 _FIX = "a header such as user_id,item_id"
 

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from firstlight.tasks.errors import InputError
-from firstlight.tasks.ingest.records import Interactions
-from firstlight.tasks.methods.scorer import Scorer
+from firstlight.tasks.core.dataset import Interactions
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.resources import blocks, in_parallel, memory_bytes, thread_count
+from firstlight.tasks.models.base import Scorer
 from firstlight.tasks.ranking.records import Audiences, Limits, Lists
 from firstlight.tasks.ranking.selection import Selector
-from firstlight.tasks.resources import blocks, in_parallel, memory_bytes, thread_count
 
 _BLOCK_SCORES = 2**23
 _BLOCK_USERS = 1024

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from firstlight.sql import identifier
-from firstlight.tasks.errors import InputError
-from firstlight.tasks.ingest.records import Catalogue, Interactions
-from firstlight.tasks.resources import database
+from firstlight.tasks.core.dataset import Catalogue, Interactions
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.resources import database
 
 
 def meets_condition(catalogue: Path, condition: str, scratch: Path) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from firstlight.tasks.kernels import kernel
+from firstlight.tasks.core.kernels import kernel
 from firstlight.tasks.ranking.records import Audiences
 
 # Scores are screened a span at a time, against floors that rise between spans.

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from firstlight.tasks.settings import StageSettings
+from firstlight.tasks.core.settings import StageSettings
 
 
 class CandidateSettings(StageSettings, frozen=True):

@@ -4,14 +4,14 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core.summary import write_summary
 from firstlight.tasks.ranking.settings import (
     CandidateSettings,
     ExposureSettings,
     RankingSettings,
     RuleSettings,
 )
-from firstlight.tasks.stage import stage
-from firstlight.tasks.summary import write_summary
 
 if TYPE_CHECKING:
     from firstlight.tasks.ranking.ranker import Ranker
@@ -22,8 +22,8 @@ def choose_candidates(out: Path, split: Path, settings: CandidateSettings) -> No
     """Write the ascending catalogue rows of the items that may be listed."""
     import numpy as np
 
-    from firstlight.tasks import store
-    from firstlight.tasks.ingest.records import Catalogue
+    from firstlight.tasks.core import store
+    from firstlight.tasks.core.dataset import Catalogue
     from firstlight.tasks.ranking.rules import meets_condition
 
     is_wanted = store.load(Catalogue, split / "catalogue").is_new | (settings.candidates == "all")
@@ -49,8 +49,8 @@ def compile_rules(
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from firstlight.tasks import store
-    from firstlight.tasks.ingest.records import Catalogue, Interactions
+    from firstlight.tasks.core import store
+    from firstlight.tasks.core.dataset import Catalogue, Interactions
     from firstlight.tasks.ranking import rules
     from firstlight.tasks.ranking.records import Limits
 
@@ -94,7 +94,7 @@ def rank_users(
     n_shards: int = 1,
 ) -> None:
     """Rank for one shard of the users. The only shard of one needs no merging."""
-    from firstlight.tasks import store
+    from firstlight.tasks.core import store
 
     ranker = _ranker(scorer, split, limits)
     lists, audiences = ranker.rank(settings.top, settings.audience_size, shard, n_shards)
@@ -105,7 +105,7 @@ def rank_users(
 @stage
 def merge_shards(out: Path, shards: list[Path]) -> None:
     """Join the shards, given in order, into what a single shard would have held."""
-    from firstlight.tasks import store
+    from firstlight.tasks.core import store
     from firstlight.tasks.ranking.records import Audiences, Lists
 
     lists = [store.load(Lists, shard / "lists") for shard in shards]
@@ -127,8 +127,8 @@ def guarantee_exposure(
     """Put each eligible new item in enough lists. Audiences stay as they are."""
     import numpy as np
 
-    from firstlight.tasks import store
-    from firstlight.tasks.ingest.records import Catalogue
+    from firstlight.tasks.core import store
+    from firstlight.tasks.core.dataset import Catalogue
     from firstlight.tasks.ranking.exposure import with_minimum_exposure
     from firstlight.tasks.ranking.records import Lists
 
@@ -152,9 +152,9 @@ def guarantee_exposure(
 
 
 def _ranker(scorer: Path, split: Path, limits: Path) -> "Ranker":
-    from firstlight.tasks import store
-    from firstlight.tasks.ingest.records import Interactions
-    from firstlight.tasks.methods.registry import load_scorer
+    from firstlight.tasks.core import store
+    from firstlight.tasks.core.dataset import Interactions
+    from firstlight.tasks.models.registry import load_scorer
     from firstlight.tasks.ranking.ranker import Ranker
     from firstlight.tasks.ranking.records import Limits
 

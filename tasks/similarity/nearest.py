@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from firstlight.tasks.resources import blocks, in_parallel
+from firstlight.tasks.core.resources import blocks, in_parallel
 from firstlight.tasks.similarity.records import Neighbours
 from firstlight.tasks.similarity.search import MASK_BITS, SetIndex, neighbours_of, search
 

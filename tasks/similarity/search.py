@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firstlight.tasks.kernels import kernel
+from firstlight.tasks.core.kernels import kernel
 from firstlight.tasks.similarity.records import Neighbours
 
 LAST_ROW = 2**31 - 1

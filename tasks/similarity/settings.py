@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from firstlight.tasks.settings import StageSettings
+from firstlight.tasks.core.settings import StageSettings
 
 
 class SimilaritySettings(StageSettings, frozen=True):

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.similarity.settings import SimilaritySettings
-from firstlight.tasks.stage import stage
 
 
 @stage
@@ -11,7 +11,7 @@ def find_known_neighbours(
     out: Path, known_features: Path, settings: SimilaritySettings, interrelated: bool = True
 ) -> None:
     """Find each known item's nearest other known items, by known row."""
-    from firstlight.tasks import store
+    from firstlight.tasks.core import store
     from firstlight.tasks.features.records import Features
     from firstlight.tasks.similarity.nearest import nearest_others
 
@@ -33,9 +33,9 @@ def find_neighbours(
     """Find every item's nearest known items, by catalogue row."""
     import numpy as np
 
-    from firstlight.tasks import store
+    from firstlight.tasks.core import store
+    from firstlight.tasks.core.dataset import Catalogue
     from firstlight.tasks.features.records import Features
-    from firstlight.tasks.ingest.records import Catalogue
     from firstlight.tasks.similarity.nearest import nearest_known
     from firstlight.tasks.similarity.records import Neighbours
 

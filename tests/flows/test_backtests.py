@@ -4,11 +4,11 @@ import pytest
 
 from firstlight.flows import dag
 from firstlight.flows.backtests import evaluate_methods, findings_text
+from firstlight.flows.runtime.workspace import locked_workspace
 from firstlight.flows.settings import BacktestSettings
-from firstlight.flows.workspace import locked_workspace
-from firstlight.tasks.errors import InputError
-from firstlight.tasks.methods.registry import METHODS
-from tests.tasks.methods.test_contract import planted, save_inputs
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.models.registry import METHODS
+from tests.tasks.models.test_contract import planted, save_inputs
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from firstlight.flows.check import check
-from firstlight.tasks.errors import InputError
+from firstlight.flows.cli.check import check
+from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.settings import IngestSettings
 
 

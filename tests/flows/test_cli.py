@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from firstlight.flows.prefect_defaults import NO_TELEMETRY
+from firstlight.flows.runtime.prefect_defaults import NO_TELEMETRY
 from firstlight.flows.summary import printable
 
 

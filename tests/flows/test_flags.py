@@ -6,9 +6,9 @@ import pytest
 from cyclopts import App
 
 from firstlight.flows.cli import exit_status
-from firstlight.flows.flags import with_flags
+from firstlight.flows.cli.flags import with_flags
 from firstlight.flows.settings import COMMAND_SETTINGS, Settings
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
 
 
 def parsed(*arguments):

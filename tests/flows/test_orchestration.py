@@ -3,15 +3,15 @@ from pathlib import Path
 import pytest
 
 from firstlight.flows.settings import Settings
-from firstlight.tasks.errors import InputError, TransientError
-from firstlight.tasks.stage import stage
+from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core.errors import InputError, TransientError
 from tests.flows.processes import eventually, records
 
 
 @pytest.fixture
 def in_flow(tmp_path, prefect_api, monkeypatch):
     """Call a function inside a real flow's workspace. Return its result and the flow run's id."""
-    from firstlight.flows import orchestration  # noqa: I001  It switches telemetry off first.
+    from firstlight.flows.runtime import orchestration  # noqa: I001  It switches telemetry off first.
     from prefect.context import FlowRunContext
     from prefect.settings import PREFECT_API_URL, temporary_settings
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from firstlight.tasks.export import FORMAT_VERSION
+from firstlight.tasks.outputs.tables import FORMAT_VERSION
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = ("data", "flows", "sql", "tasks")

@@ -4,10 +4,10 @@ import pytest
 
 from firstlight.flows import dag
 from firstlight.flows.backtests import repeat_experiments
+from firstlight.flows.runtime.workspace import locked_workspace
 from firstlight.flows.settings import ReproduceSettings
-from firstlight.flows.workspace import locked_workspace
-from firstlight.tasks.papers.published import published_values
-from tests.tasks.methods.test_contract import (
+from firstlight.tasks.evaluation.papers.published import published_values
+from tests.tasks.models.test_contract import (
     assert_gives_the_papers_answer,
     papers_example,
     planted,

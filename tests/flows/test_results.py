@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from firstlight.data import SAMPLE
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
 
 FITTING = {
     "mine_rules",

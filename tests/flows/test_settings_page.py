@@ -9,7 +9,7 @@ import tomllib
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from firstlight.flows.flags import fields_by_heading, flag
+from firstlight.flows.cli.flags import fields_by_heading, flag
 from firstlight.flows.settings import COMMAND_SETTINGS, Settings
 
 PAGE = Path(__file__).parents[2] / "docs" / "settings.md"

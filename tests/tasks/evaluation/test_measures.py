@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import mean_absolute_error, ndcg_score
 
+from firstlight.tasks.core.dataset import RatingScale
 from firstlight.tasks.evaluation import measures
 from firstlight.tasks.evaluation.truth import likes_by_item
-from firstlight.tasks.ingest.records import RatingScale
-from tests.tasks.methods.test_ibcf import history_of
+from tests.tasks.models.test_ibcf import history_of
 
 NAN = np.nan
 # The first user likes items 0 and 2, the second item 1, and the third nothing.

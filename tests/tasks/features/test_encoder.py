@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firstlight.tasks import store
+from firstlight.tasks.core import store
+from firstlight.tasks.core.dataset import Attributes
 from firstlight.tasks.features.encoder import Encoder, encode, fit_encoder
-from firstlight.tasks.ingest.records import Attributes
 
 TYPES = {
     "category": pa.string(),

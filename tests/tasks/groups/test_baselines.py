@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.groups.baselines import MOST_PAIRWISE_ITEMS, baseline_groups, rock
 from firstlight.tasks.groups.coefficients import similarities
 from firstlight.tasks.groups.settings import GroupSettings

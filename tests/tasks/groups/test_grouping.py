@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from firstlight.tasks.groups.catalogue import early_associates
-from tests.tasks.mining.baskets import likes_of
+from tests.tasks.groups.mining.baskets import likes_of
 
 WORDS = {"Horror": "ghost crypt scream", "Comedy": "joke wedding prank"}
 

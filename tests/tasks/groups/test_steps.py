@@ -8,11 +8,11 @@ from scipy.spatial.distance import cdist
 from firstlight.tasks.groups.cgaim import cgaim_groups, components
 from firstlight.tasks.groups.coefficients import similarities
 from firstlight.tasks.groups.fit import cohesion
+from firstlight.tasks.groups.mining.rules import hypergraph_of
+from firstlight.tasks.groups.mining.settings import MiningSettings
 from firstlight.tasks.groups.placement import assign_users, found_groups, most_similar, place
 from firstlight.tasks.groups.profiles import as_shares, with_associates
-from firstlight.tasks.mining.rules import hypergraph_of
-from firstlight.tasks.mining.settings import MiningSettings
-from tests.tasks.mining.baskets import SEVEN_BASKETS, A, D, E, likes_of, mine
+from tests.tasks.groups.mining.baskets import SEVEN_BASKETS, A, D, E, likes_of, mine
 
 COEFFICIENTS = ["dice", "jaccard", "cosine", "overlap"]
 ABC_AND_DE = np.array([0, 0, 0, 1, 1])

@@ -5,13 +5,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from firstlight.tasks import store
-from firstlight.tasks.ingest.records import Attributes, Catalogue, Interactions, Log
+from firstlight.tasks.core import store
+from firstlight.tasks.core.dataset import Attributes, Catalogue, Interactions
+from firstlight.tasks.core.summary import read_summary
+from firstlight.tasks.ingest.readers.sources import locate_inputs
+from firstlight.tasks.ingest.records import Log
 from firstlight.tasks.ingest.separation import Split
 from firstlight.tasks.ingest.settings import IngestSettings
-from firstlight.tasks.ingest.sources import locate_inputs
 from firstlight.tasks.ingest.stages import ingest_interactions, read_inputs, separate_items
-from firstlight.tasks.summary import read_summary
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
 
 N_ITEMS, N_KNOWN = 200, 170
 LOG = {"user_id": [n % 7 for n in range(N_KNOWN)], "item_id": list(range(N_KNOWN))}
@@ -175,7 +175,7 @@ def test_an_unusable_catalogue_is_refused(ingest, text, message):
 
 
 def test_too_many_distinct_values_are_refused(ingest, monkeypatch):
-    monkeypatch.setattr("firstlight.tasks.ingest.columns.MAX_DISTINCT_VALUES", 2)
+    monkeypatch.setattr("firstlight.tasks.ingest.schema.columns.MAX_DISTINCT_VALUES", 2)
     with pytest.raises(InputError, match="'tags' has 3 distinct values, over the limit of 2"):
         ingest(THREE, "item,tags\na,x|y\nb,z\n")
 

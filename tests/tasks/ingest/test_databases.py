@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firstlight.tasks.errors import InputError, TransientError
-from firstlight.tasks.ingest.addresses import with_password
+from firstlight.tasks.core.errors import InputError, TransientError
+from firstlight.tasks.ingest.readers.addresses import with_password
 from firstlight.tasks.ingest.settings import IngestSettings
 
 PASSWORD = "s3cret-word"

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
 
 CLEAN = "user_id,item_id,rating,timestamp\nZoë,007,4.5,2024-01-31 10:00:00\nu2,7,3,2024-02-01\n"
 # 2024-01-31 is day 19,753 of the epoch.

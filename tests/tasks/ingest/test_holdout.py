@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from firstlight.tasks.errors import InputError
-from firstlight.tasks.fingerprint import file_digests
+from firstlight.tasks.cache.fingerprint import file_digests
+from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.holdout import _at_random
 from firstlight.tasks.ingest.settings import HoldOutSettings
 from firstlight.tasks.ingest.stages import hold_out, separate_items

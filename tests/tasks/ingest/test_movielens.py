@@ -6,8 +6,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from firstlight.tasks.errors import InputError, TransientError
-from firstlight.tasks.ingest import movielens
+from firstlight.tasks.core.errors import InputError, TransientError
+from firstlight.tasks.ingest.readers import movielens
 
 
 @pytest.fixture

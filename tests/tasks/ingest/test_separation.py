@@ -11,12 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firstlight.data import SAMPLE
-from firstlight.tasks.errors import InputError
-from firstlight.tasks.fingerprint import file_digests
+from firstlight.tasks.cache.fingerprint import file_digests
+from firstlight.tasks.core.dataset import RatingScale
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.settings import ResourceSettings
 from firstlight.tasks.ingest import merging
 from firstlight.tasks.ingest.ordering import sort_events
-from firstlight.tasks.ingest.records import Log, RatingScale
-from firstlight.tasks.settings import ResourceSettings
+from firstlight.tasks.ingest.records import Log
 
 ITEMS = "item_id\na\nb\nc\nn\n"
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firstlight.tasks.errors import InputError
-from firstlight.tasks.ingest import roles
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.ingest.readers.tables import reading_database
+from firstlight.tasks.ingest.schema import roles
+from firstlight.tasks.ingest.schema.spellings import Column, as_numbers, as_times
 from firstlight.tasks.ingest.settings import SpellingSettings
-from firstlight.tasks.ingest.spellings import Column, as_numbers, as_times
-from firstlight.tasks.ingest.tables import reading_database
 
 
 @pytest.fixture(scope="module")

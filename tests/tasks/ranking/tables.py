@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from firstlight.tasks.ingest.records import Interactions
-from firstlight.tasks.methods.scorer import Reasons
+from firstlight.tasks.core.dataset import Interactions
+from firstlight.tasks.models.base import Reasons
 from firstlight.tasks.ranking.ranker import Ranker
 from firstlight.tasks.ranking.records import Limits
 

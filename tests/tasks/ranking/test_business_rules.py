@@ -2,7 +2,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ranking.never_show import read_never_show
 from firstlight.tasks.ranking.rules import cap_keys, cap_values, meets_condition
 from tests.shop import ITEMS, RATINGS, publish, rows

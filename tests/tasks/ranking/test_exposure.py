@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ranking import exposure
 from tests.tasks.ranking.tables import ranker_of
 

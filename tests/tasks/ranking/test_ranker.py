@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firstlight.tasks.errors import InputError
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.resources import limited_to
+from firstlight.tasks.core.settings import ResourceSettings
 from firstlight.tasks.ranking.records import Audiences, Lists
-from firstlight.tasks.resources import limited_to
-from firstlight.tasks.settings import ResourceSettings
 from tests.tasks.ranking.tables import ranker_of
 
 

@@ -6,8 +6,8 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firstlight.tasks.resources import limited_to
-from firstlight.tasks.settings import ResourceSettings
+from firstlight.tasks.core.resources import limited_to
+from firstlight.tasks.core.settings import ResourceSettings
 from firstlight.tasks.similarity.nearest import nearest_known, nearest_others
 from firstlight.tasks.similarity.search import similarity
 

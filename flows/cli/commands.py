@@ -1,0 +1,71 @@
+"""The commands that take settings. Each imports Prefect only once its flags are valid."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from firstlight.flows.cli.flags import with_flags
+from firstlight.flows.settings import BacktestSettings, ReproduceSettings, ServeSettings, Settings
+from firstlight.tasks.ingest.settings import IngestSettings
+
+
+def _run(settings: Settings) -> None:
+    with _quiet_prefect():
+        from firstlight.flows.pipeline import recommend
+
+        recommend(settings)
+
+
+def _evaluate(settings: BacktestSettings) -> None:
+    with _quiet_prefect():
+        from firstlight.flows.evaluate import backtest
+
+        folder = backtest(settings)
+    _print_findings(folder)
+
+
+def _reproduce(settings: ReproduceSettings) -> None:
+    with _quiet_prefect():
+        from firstlight.flows.reproduce import reproduce_papers
+
+        folder = reproduce_papers(settings)
+    _print_findings(folder)
+
+
+def _serve(settings: ServeSettings) -> None:
+    from firstlight.flows.serve import serve_on_schedule
+
+    serve_on_schedule(settings)
+
+
+def _check(settings: Settings) -> None:
+    from firstlight.flows.cli.check import check as check_inputs
+
+    print(check_inputs(settings.anchored().with_inputs()))
+
+
+run = with_flags(Settings, _run)
+evaluate = with_flags(BacktestSettings, _evaluate)
+reproduce = with_flags(ReproduceSettings, _reproduce)
+serve = with_flags(ServeSettings, _serve)
+check = with_flags(Settings, _check, shown=IngestSettings.model_fields)
+
+
+@contextmanager
+def _quiet_prefect() -> Iterator[None]:
+    """Provide a server, and keep Prefect's log off the terminal unless the user set its level."""
+    from firstlight.flows.runtime.server import server_for_one_run
+
+    if "PREFECT_LOGGING_LEVEL" not in os.environ:
+        os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    with server_for_one_run():
+        yield
+
+
+def _print_findings(folder: Path) -> None:
+    from firstlight.flows.backtests import findings_text
+    from firstlight.flows.summary import shortened
+
+    print(findings_text(folder))
+    print(f"\nResults: {shortened(folder)}")

@@ -1,0 +1,52 @@
+"""`firstlight show`: one user, item or group of the latest results, without Prefect."""
+
+from pathlib import Path
+from typing import Literal
+
+from duckdb import DuckDBPyConnection
+
+from firstlight.flows.cli.reading import column_names, latest_results, print_line, print_table
+from firstlight.sql import literal, read_sql
+from firstlight.tasks.core.errors import InputError
+
+Subject = Literal["user", "item", "group"]
+
+# The statements of sql/show/<subject>.sql give a heading, and then one table for each of these.
+_SECTIONS: dict[Subject, tuple[str, ...]] = {
+    "user": ("Recommended", "Likes", "Favourite groups"),
+    "item": ("Catalogue", "Audience", "Most similar known items", "Example reasons"),
+    "group": ("Top attributes", "Members", "Rules"),
+}
+
+
+def show(kind: Subject, id: str, /, *, out: Path | None = None) -> None:
+    """Show one user, item or group of the latest results.
+
+    Args:
+        kind: What the id names.
+        id: The user's, item's or group's id. For a part of a title, the error lists the ids.
+        out: The folder of results. Default: firstlight-out, or else firstlight-sample.
+    """
+    wanted = literal(id.strip())
+    with latest_results(out) as connection:
+        heading, *tables = connection.extract_statements(read_sql(f"show/{kind}", id=wanted))
+        found = connection.execute(heading).fetchone()
+        if found is None:
+            raise InputError(
+                f"The latest results have no {kind} {id!r}. {_hint(connection, kind, wanted)}"
+            )
+        print_line(found[0], "bold")
+        for title, statement in zip(_SECTIONS[kind], tables, strict=True):
+            rows = connection.execute(statement).fetchall()
+            print()
+            print_line(title if rows else f"{title}: none", "bold")
+            if rows:
+                print_table(column_names(connection), rows)
+
+
+def _hint(connection: DuckDBPyConnection, kind: Subject, wanted: str) -> str:
+    nearest = connection.sql(read_sql("show/nearest", kind=literal(kind), id=wanted)).fetchall()
+    names = [repr(key) + (f" ({name[:60]!r})" if name != key else "") for key, name in nearest]
+    return (
+        f"The nearest ids are {', '.join(names)}. `firstlight query 'from {kind}s'` lists them all."
+    )

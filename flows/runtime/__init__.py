@@ -1,0 +1,1 @@
+"""What the flows run on: Prefect's tasks and server, Dask, and the output folder."""

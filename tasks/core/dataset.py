@@ -1,0 +1,131 @@
+"""The interactions and the catalogue, as every stage after ingestion sees them.
+
+Users and items are laid out by a seeded hash of their id, so a stable sort breaks ties fairly.
+A *known row* is a position among the known items, and a *catalogue row* among all items. New
+items shift catalogue rows, never known rows.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+Kind = Literal["category", "list", "flag", "number", "date", "text", "vector"]
+
+_PAIR_FIELDS = ("item_rows", "is_like", "ratings", "counts", "first_times", "last_times")
+
+
+@dataclass(frozen=True)
+class RatingScale:
+    lowest: float
+    highest: float
+    like_from: float
+
+
+@dataclass(frozen=True)
+class Interactions:
+    """One entry for each (user, item) pair, in CSR order, with repeats merged.
+
+    Attributes:
+        user_keys: (n_users,) uint64 seeded hashes of the ids, ascending.
+        indptr: (n_users + 1,) int64; user u owns the entries indptr[u]:indptr[u + 1].
+        item_rows: (n_pairs,) int32, ascending within a user.
+        is_like: (n_pairs,) booleans.
+        ratings: (n_pairs,) float32, NaN where a pair has none; None if the log has none.
+        counts: (n_pairs,) float32 summed counts or event weights; None for a log of ratings,
+            and where every pair counts one.
+        first_times, last_times: (n_pairs,) int64 epoch seconds; None if the log has none.
+    """
+
+    n_items: int
+    user_keys: np.ndarray
+    indptr: np.ndarray
+    item_rows: np.ndarray
+    is_like: np.ndarray
+    ratings: np.ndarray | None = None
+    counts: np.ndarray | None = None
+    first_times: np.ndarray | None = None
+    last_times: np.ndarray | None = None
+    scale: RatingScale | None = None
+
+    @property
+    def n_users(self) -> int:
+        return len(self.user_keys)
+
+    def user_rows(self) -> np.ndarray:
+        """Return each entry's user."""
+        return np.repeat(np.arange(self.n_users, dtype=np.int32), np.diff(self.indptr))
+
+    def matrix(self, values: np.ndarray) -> sp.csr_array:
+        """Lay one value for each entry out as (n_users, n_items) float32. Zeros stay stored."""
+        indptr = self.indptr.astype(np.int32)  # or SciPy would copy item_rows to 64 bits
+        parts = (values.astype(np.float32, copy=False), self.item_rows, indptr)
+        return sp.csr_array(parts, shape=(self.n_users, self.n_items))
+
+    def likes(self) -> sp.csr_array:
+        """Return (n_users, n_items) with a one for each like, and nothing else stored."""
+        indptr = self._indptr_of(self.is_like).astype(np.int32)
+        parts = (np.ones(indptr[-1], np.float32), self.item_rows[self.is_like], indptr)
+        return sp.csr_array(parts, shape=(self.n_users, self.n_items))
+
+    def of_users(self, users: slice | np.ndarray) -> Self:
+        """Keep these users, in the order given. A slice copies nothing."""
+        starts, ends = self.indptr[:-1][users], self.indptr[1:][users]
+        indptr = np.concatenate([[0], np.cumsum(ends - starts)])
+        entries: slice | np.ndarray
+        if isinstance(users, slice) and len(starts):
+            entries = slice(starts[0], ends[-1])
+        else:
+            entries = np.repeat(starts - indptr[:-1], ends - starts) + np.arange(indptr[-1])
+        return replace(self._with(entries, indptr), user_keys=self.user_keys[users])
+
+    def where(self, keep: np.ndarray) -> Self:
+        """Keep the entries that the booleans mark. Users and items keep their rows."""
+        return self._with(keep, self._indptr_of(keep))
+
+    def _indptr_of(self, keep: np.ndarray) -> np.ndarray:
+        kept_before = np.zeros(len(keep) + 1, np.int32)
+        np.cumsum(keep, out=kept_before[1:])
+        return np.asarray(kept_before[self.indptr], np.int64)
+
+    def _with(self, entries: slice | np.ndarray, indptr: np.ndarray) -> Self:
+        columns = {name: getattr(self, name) for name in _PAIR_FIELDS}
+        kept = {name: column[entries] for name, column in columns.items() if column is not None}
+        return replace(self, indptr=indptr, **kept)
+
+
+@dataclass(frozen=True)
+class Attributes:
+    """The catalogue columns that models may use, one row for each item.
+
+    Attributes:
+        table: Holds `item_id`, then a column for each key of `kinds`; null is missing. A
+            category or text is a string, a list is sorted distinct strings, a flag a boolean, a
+            number a double, a date a double of epoch days, and a vector a list of floats.
+    """
+
+    table: pa.Table
+    kinds: dict[str, Kind]
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Every item, by catalogue row. An item that never sold can be neither known nor new.
+
+    Attributes:
+        items: `item_id`, and `title` for display, which falls back on the id.
+        is_new: (n_items,) booleans.
+        known_rows: (n_items,) int32, -1 for an item that is not known; ascending otherwise.
+        early: Interactions with new items, by catalogue row, for the same users as the history.
+    """
+
+    items: pa.Table
+    is_new: np.ndarray
+    known_rows: np.ndarray
+    early: Interactions
+
+    def rows_of_known(self) -> np.ndarray:
+        """Return each known row's catalogue row."""
+        return np.flatnonzero(self.known_rows >= 0)

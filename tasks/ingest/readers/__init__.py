@@ -1,0 +1,1 @@
+"""Turn files, databases and frames into tables of cells."""

@@ -1,0 +1,142 @@
+"""One file of an input, and the formats that need no guessing: Parquet and JSON Lines."""
+
+import glob
+import gzip
+import shutil
+import zlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+
+from firstlight.sql import identifier, literal
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.ingest.limits import MAX_CELL_BYTES
+
+MAX_LINE_BYTES = 4 * MAX_CELL_BYTES
+
+
+@dataclass(frozen=True)
+class Reject:
+    """A malformed row. In a format that has no lines, `line` counts rows."""
+
+    file: str
+    line: int
+    cause: str
+    text: str
+
+
+@dataclass
+class Part:
+    """A file that DuckDB can select from.
+
+    Attributes:
+        columns: The SQL for each column, by its name as saved.
+        relation: What to select those from.
+        unit: What a place in the file is called.
+    """
+
+    name: str
+    columns: dict[str, str]
+    relation: str
+    unit: str = "row"
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def unparsed(self, db: duckdb.DuckDBPyConnection) -> list[Reject]:
+        """Return the rows that the scan passed over."""
+        return []
+
+    def row_lines(self) -> Iterator[int]:
+        """Yield the line of each row that the scan gave."""
+        return iter(range(1, 2**63))
+
+    def lines_of(self, rows: Collection[int]) -> dict[int, int]:
+        numbered = zip(range(max(rows) + 1), self.row_lines(), strict=False)
+        return {row: line for row, line in numbered if row in rows}
+
+
+def path_literal(path: Path) -> str:
+    """Quote a path so that DuckDB does not expand it as a glob."""
+    return literal(glob.escape(str(path)))
+
+
+def first_line(error: Exception) -> str:
+    return str(error).splitlines()[0].rstrip(".")
+
+
+def copy_as_utf8(path: Path, name: str, encoding: str, copy: Path) -> None:
+    """Unzip and decode a text file, and end each line with a line feed."""
+    opener = gzip.open if name.lower().endswith(".gz") else open
+    try:
+        with (
+            opener(path, "rt", encoding=encoding) as text,
+            copy.open("w", encoding="utf-8", newline="\n") as out,
+        ):
+            out.write(text.read(1).removeprefix("\ufeff"))
+            shutil.copyfileobj(text, out, 2**18)
+    except LookupError:
+        raise InputError(f"--encoding {encoding!r} is unknown. Try cp1252 or utf-16.") from None
+    except UnicodeError as error:
+        raise InputError(
+            f"{name} is not {encoding} text ({getattr(error, 'reason', error)}). "
+            "Name its encoding, as in --encoding cp1252 or --encoding utf-16."
+        ) from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{name} is not a whole gzip file: {error}. Export it again.") from None
+
+
+def open_parquet(db: duckdb.DuckDBPyConnection, path: Path, name: str) -> Part:
+    # A folder such as day=2024-01-31 holds a column, but only below the input's own folder.
+    partitions = dict(folder.split("=", 1) for folder in name.split("/")[:-1] if "=" in folder)
+    relation = f"read_parquet({path_literal(path)}, hive_partitioning = false)"
+    columns = {column: identifier(column) for column in db.sql(f"from {relation}").columns}
+    return Part(
+        name, {key: literal(value) for key, value in partitions.items()} | columns, relation
+    )
+
+
+@dataclass(kw_only=True)
+class JsonLines(Part):
+    path: Path
+    malformed: list[int]
+
+    def unparsed(self, db: duckdb.DuckDBPyConnection) -> list[Reject]:
+        bad = set(self.malformed)
+        if not bad:
+            return []
+        cause = "the line is not one JSON object"
+        lines = enumerate(self._lines())
+        return [Reject(self.name, line, cause, text) for row, (line, text) in lines if row in bad]
+
+    def row_lines(self) -> Iterator[int]:
+        bad = set(self.malformed)
+        return (line for row, (line, _) in enumerate(self._lines()) if row not in bad)
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        with self.path.open(encoding="utf-8") as file:
+            yield from ((line, text.strip()) for line, text in enumerate(file, 1) if text.strip())
+
+
+def open_json_lines(db: duckdb.DuckDBPyConnection, path: Path, name: str) -> Part:
+    """Every line's keys become columns of text, so no type rests on a sample."""
+    objects = f"read_ndjson_objects({path_literal(path)}, ignore_errors = true)"
+    is_object = "coalesce(starts_with(json, '{'), false)"
+    shapes = db.sql(f"select distinct if({is_object}, json_keys(json), null) from {objects}")
+    key_lists = [keys for (keys,) in shapes.fetchall()]
+    keys = sorted({key for keys in key_lists for key in keys or []})
+    if not keys:
+        raise InputError(f"{name} has no line that is a JSON object. Export one object a line.")
+    malformed = []
+    if None in key_lists:
+        numbered = f"select json, row_number() over () - 1 as position from {objects}"
+        found = db.sql(f"select position from ({numbered}) where not {is_object}").fetchall()
+        malformed = [position for (position,) in found]
+    pointers = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys)
+    relation = (
+        f"(select json_extract_string(json, [{pointers}]) as cells from {objects} "
+        f"where {is_object})"
+    )
+    columns = {key: f"cells[{position}]" for position, key in enumerate(keys, 1)}
+    return JsonLines(name, columns, relation, "line", path=path, malformed=malformed)

@@ -1,0 +1,1 @@
+"""Decide what each column is, and how its cells are spelled."""

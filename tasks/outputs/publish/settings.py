@@ -1,0 +1,31 @@
+"""Where results go, what protects them, and how long they stay."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from firstlight.tasks.core.settings import StageSettings
+
+DEFAULT_OUT = Path("firstlight-out")
+SAMPLE_OUT = Path("firstlight-sample")
+
+
+class PublishSettings(StageSettings, frozen=True):
+    out: Path | None = Field(
+        None,
+        description=f"Folder for the results and the cache. Default: {DEFAULT_OUT}, "
+        f"or {SAMPLE_OUT} for the sample.",
+    )
+    keep_runs: int = Field(
+        7, ge=1, le=1000, description="Past runs to keep beside the latest, for comparison."
+    )
+    max_shrink: float = Field(
+        0.25,
+        ge=0,
+        le=1,
+        description="Refuse to publish if the interactions, users or items fell by more than "
+        "this share since the last run.",
+    )
+    force: bool = Field(
+        False, description="Publish even if the input shrank or the output failed its checks."
+    )

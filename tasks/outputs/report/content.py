@@ -1,0 +1,69 @@
+"""Gather what the report shows. Every part is bounded, so the page stays under 5 MB."""
+
+from collections.abc import Mapping
+from itertools import accumulate
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+from jinja2.utils import htmlsafe_json_dumps
+from markupsafe import Markup
+
+from firstlight.sql import read_sql
+from firstlight.tasks.outputs.report.charts import bar_chart
+
+_SEARCH_BYTES = 3_500_000
+_MAX_BARS = 10
+_READING_STAGES = ("ingest_interactions", "ingest_catalogue", "separate_items", "encode_items")
+
+
+def report_content(
+    connection: DuckDBPyConnection,
+    summaries: Mapping[str, Any],
+    stage_seconds: Mapping[str, float],
+) -> dict[str, object]:
+    def rows(query: str) -> list[dict[str, Any]]:
+        return list(connection.sql(query).to_arrow_table().to_pylist())
+
+    connection.execute("create temp table exposure as from new_item_exposure")
+    [run] = rows(read_sql("report/totals"))
+    bands = {row["band"]: row["items"] for row in rows(read_sql("report/exposure_bands"))}
+    seconds = {name.replace("_", " "): round(value, 2) for name, value in stage_seconds.items()}
+    return {
+        "run": run,
+        "read": summaries["separate_items"],
+        "notes": [note for name in _READING_STAGES for note in summaries[name]["notes"]],
+        **_quality(summaries.get("fit_blend", {}), run["method"]),
+        "exposure_chart": bar_chart(bands, "New items"),
+        "most_shown": rows("from exposure order by list_count desc, item_id limit 7"),
+        "new_items": _within_budget(rows(read_sql("report/new_items"))),
+        "groups": rows(read_sql("report/groups")),
+        "rules": rows(read_sql("report/rules")),
+        "outcomes": rows("from outcomes_by_run order by run_id desc limit 10"),
+        "changes": rows("from changes where row_count > 0"),
+        "columns": rows("from catalogue_columns limit 100"),
+        "total_seconds": sum(stage_seconds.values()),
+        "stage_chart": bar_chart(_largest(seconds), "Seconds"),
+    }
+
+
+def _quality(blend: Mapping[str, Any], method: str) -> dict[str, object]:
+    """Chart what the default method measured on the items that it hid from itself."""
+    holdout = blend.get("holdout")
+    shares = {name: round(100 * share) for name, share in blend.get("column_worth", {}).items()}
+    scores = holdout and {method: holdout["ndcg"], "random order": holdout["random_ndcg"]}
+    return {
+        "holdout": holdout,
+        "quality_chart": scores and bar_chart(scores, "NDCG@20, where 1 is perfect", {method}),
+        "column_chart": shares and bar_chart(_largest(shares), "Share, in percent"),
+    }
+
+
+def _largest(values: Mapping[str, float]) -> dict[str, float]:
+    return dict(sorted(values.items(), key=lambda pair: (-pair[1], pair[0]))[:_MAX_BARS])
+
+
+def _within_budget(items: list[dict[str, Any]]) -> list[Markup]:
+    """Encode items for the search box until they fill their share of the page."""
+    encoded = [htmlsafe_json_dumps(item, separators=(",", ":")) for item in items]
+    totals = accumulate(map(len, encoded))
+    return [item for item, total in zip(encoded, totals, strict=True) if total <= _SEARCH_BYTES]

@@ -1,0 +1,58 @@
+"""The export stages."""
+
+import json
+import shutil
+from pathlib import Path
+
+from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core.summary import write_summary
+from firstlight.tasks.outputs.tables import DATABASE
+from firstlight.tasks.outputs.tables.settings import ExportSettings
+from firstlight.tasks.outputs.tables.sources import ExportSources
+
+
+@stage
+def store_history(out: Path, history: Path) -> None:
+    """Start the database with its largest table, which new catalogue rows leave unchanged."""
+    from firstlight.tasks.core import store
+    from firstlight.tasks.core.dataset import Interactions
+    from firstlight.tasks.outputs.tables.database import add_history, writing_to
+
+    with writing_to(out / DATABASE) as connection:
+        add_history(connection, store.load(Interactions, history))
+
+
+@stage
+def export_results(
+    out: Path,
+    sources: ExportSources,
+    summaries: dict[str, Path],
+    earlier: dict[str, Path],
+    settings: ExportSettings,
+) -> None:
+    """Write the Parquet files and the database, and check them.
+
+    `summaries` holds each stage's summary, and `earlier` each past run's recommendations, oldest
+    first. A failed check is reported in the summary, for the guard to act on.
+    """
+    from firstlight.sql import read_sql
+    from firstlight.tasks.outputs.tables import database
+    from firstlight.tasks.outputs.tables.files import write_files
+    from firstlight.tasks.outputs.tables.glossary import comment_columns
+
+    counts = write_files(sources, out)
+    stages = {name: json.loads(path.read_bytes()) for name, path in summaries.items()}
+    shutil.copyfile(sources.stored / DATABASE, out / DATABASE)
+    with database.writing_to(out / DATABASE) as connection:
+        database.add_inputs(connection, sources)
+        database.add_results(connection, sources, out)
+        database.add_run(connection, sources, stages, settings)
+        database.add_views(connection)
+        database.add_earlier_runs(connection, earlier, sources.previous_groups)
+        checks = database.add_checks(connection)
+        comment_columns(connection)
+        examples = connection.sql(read_sql("export/examples")).to_arrow_table().to_pylist()
+        [(unexposed,)] = connection.sql(read_sql("export/unexposed_count")).fetchall()
+    note = f"Eligible new items in nobody's list: {unexposed:,}. --min-exposure gives them places."
+    counts["unexposed_items"] = unexposed
+    write_summary(out, counts, [note] if unexposed else [], checks=checks, examples=examples)
