@@ -4,19 +4,20 @@ import json
 from pathlib import Path
 
 from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core import store
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.core.summary import write_summary
+from firstlight.tasks.evaluation import comparison
+from firstlight.tasks.evaluation.findings import findings
+from firstlight.tasks.evaluation.judge import Judge
 from firstlight.tasks.evaluation.sources import Fold, Trial
+from firstlight.tasks.ranking.records import Audiences, Lists
 from firstlight.tasks.ranking.settings import RankingSettings
 
 
 @stage
 def measure_method(out: Path, trial: Trial, ranked: Path) -> None:
     """Measure one method's lists, ratings and audiences, for each user and each hidden item."""
-    from firstlight.tasks.core import store
-    from firstlight.tasks.evaluation.judge import Judge
-    from firstlight.tasks.ranking.records import Audiences, Lists
-
     judge = Judge.of(trial)
     if not judge.truth.is_like.any():
         raise InputError(
@@ -33,9 +34,6 @@ def measure_method(out: Path, trial: Trial, ranked: Path) -> None:
 @stage
 def compare_methods(out: Path, folds: list[Fold], settings: RankingSettings) -> None:
     """Join the folds into measures, t-tests, and the worth of each column and signal."""
-    from firstlight.tasks.evaluation import comparison
-    from firstlight.tasks.evaluation.findings import findings
-
     values = comparison.read_values(folds)
     learned = [json.loads(fold.learned.read_bytes()) for fold in folds if fold.learned]
     tables = {

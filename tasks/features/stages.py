@@ -3,16 +3,15 @@
 from pathlib import Path
 
 from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core import store
+from firstlight.tasks.core.dataset import Attributes
 from firstlight.tasks.core.summary import write_summary
+from firstlight.tasks.features.encoder import Encoder, encode, fit_encoder
 
 
 @stage
 def fit_features(out: Path, known: Path) -> None:
     """Learn the attribute values of the known items, and encode those items."""
-    from firstlight.tasks.core import store
-    from firstlight.tasks.core.dataset import Attributes
-    from firstlight.tasks.features.encoder import encode, fit_encoder
-
     attributes = store.load(Attributes, known)
     encoder = fit_encoder(attributes)
     store.save(encoder, out / "encoder")
@@ -22,10 +21,6 @@ def fit_features(out: Path, known: Path) -> None:
 @stage
 def encode_items(out: Path, encoder: Path, attributes: Path) -> None:
     """Encode the whole catalogue with the known items' values."""
-    from firstlight.tasks.core import store
-    from firstlight.tasks.core.dataset import Attributes
-    from firstlight.tasks.features.encoder import Encoder, encode
-
     features, unseen = encode(store.load(Encoder, encoder), store.load(Attributes, attributes))
     store.save(features, out)
     by_column = ", ".join(f"{count:,} in {name}" for name, count in unseen.items())

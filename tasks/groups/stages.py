@@ -2,9 +2,22 @@
 
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core import store
+from firstlight.tasks.core.dataset import Catalogue, Interactions
 from firstlight.tasks.core.summary import write_summary
+from firstlight.tasks.features.records import Features
+from firstlight.tasks.groups.catalogue import place_catalogue
+from firstlight.tasks.groups.fit import group_known_items
+from firstlight.tasks.groups.mining.records import Hypergraph
+from firstlight.tasks.groups.placement import assign_users
+from firstlight.tasks.groups.records import Groups
 from firstlight.tasks.groups.settings import GroupSettings
+from firstlight.tasks.groups.tables import groups_table, item_groups_table
 
 
 @stage
@@ -17,17 +30,6 @@ def fit_groups(
     settings: GroupSettings,
 ) -> None:
     """Group the known items, and assign each user to a group."""
-    import numpy as np
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    from firstlight.tasks.core import store
-    from firstlight.tasks.core.dataset import Interactions
-    from firstlight.tasks.features.records import Features
-    from firstlight.tasks.groups.fit import group_known_items
-    from firstlight.tasks.groups.mining.records import Hypergraph
-    from firstlight.tasks.groups.placement import assign_users
-
     likes = store.load(Interactions, history).likes()
     groups = group_known_items(
         store.load(Features, known_features),
@@ -46,15 +48,6 @@ def fit_groups(
 @stage
 def place_items(out: Path, groups: Path, history: Path, features: Path, catalogue: Path) -> None:
     """Give every item of the catalogue a group, and every group a label."""
-    import pyarrow.parquet as pq
-
-    from firstlight.tasks.core import store
-    from firstlight.tasks.core.dataset import Catalogue, Interactions
-    from firstlight.tasks.features.records import Features
-    from firstlight.tasks.groups.catalogue import place_catalogue
-    from firstlight.tasks.groups.records import Groups
-    from firstlight.tasks.groups.tables import groups_table, item_groups_table
-
     fitted, items = store.load(Groups, groups), store.load(Catalogue, catalogue)
     own = fitted.classes.of_items(store.load(Features, features))
     placement = place_catalogue(fitted, own, store.load(Interactions, history), items)

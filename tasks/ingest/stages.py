@@ -3,9 +3,19 @@
 from functools import partial
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core import store
 from firstlight.tasks.core.summary import read_summary
+from firstlight.tasks.ingest.catalogue import CatalogueReader, is_catalogue_header
+from firstlight.tasks.ingest.events import is_log_header, read_log
+from firstlight.tasks.ingest.holdout import hide_items
 from firstlight.tasks.ingest.readers.sources import Inputs, Source, locate_inputs
+from firstlight.tasks.ingest.readers.tables import open_table, reading_database, write_rejects
+from firstlight.tasks.ingest.records import Items, Log
+from firstlight.tasks.ingest.separation import separate, summarise, survey_items
 from firstlight.tasks.ingest.settings import (
     CatalogueSettings,
     HoldOutSettings,
@@ -30,10 +40,6 @@ def ingest_inputs(inputs: Inputs, settings: IngestSettings) -> tuple[Path, Path]
 @stage
 def ingest_interactions(out: Path, source: Source, settings: LogSettings) -> None:
     """Read the log as sorted events with integer ids."""
-    from firstlight.tasks.core import store
-    from firstlight.tasks.ingest.events import is_log_header, read_log
-    from firstlight.tasks.ingest.readers.tables import open_table, reading_database, write_rejects
-
     summary = Summary()
     is_header = partial(is_log_header, settings=settings)
     with reading_database(out) as db, open_table(db, source, is_header, settings, out) as table:
@@ -52,10 +58,6 @@ def ingest_catalogue(
     settings: CatalogueSettings,
 ) -> None:
     """Read the catalogue and its long tables as one row for each item."""
-    from firstlight.tasks.core import store
-    from firstlight.tasks.ingest.catalogue import CatalogueReader, is_catalogue_header
-    from firstlight.tasks.ingest.readers.tables import open_table, reading_database, write_rejects
-
     is_header = partial(is_catalogue_header, names=[log_item, settings.id_column or ""])
     with reading_database(out) as db:
         reader = CatalogueReader(db, settings, log_item, Summary())
@@ -68,14 +70,6 @@ def ingest_catalogue(
 @stage
 def separate_items(out: Path, log: Path, items: Path, settings: SeparationSettings) -> None:
     """Find the new items, give the columns their kinds, and merge repeated events."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    from firstlight.tasks.core import store
-    from firstlight.tasks.ingest.readers.tables import reading_database
-    from firstlight.tasks.ingest.records import Items, Log
-    from firstlight.tasks.ingest.separation import separate, summarise, survey_items
-
     events = store.load(Log, log)
     with reading_database(out) as db:
         survey = survey_items(db, events, store.load(Items, items), settings)
@@ -89,12 +83,6 @@ def separate_items(out: Path, log: Path, items: Path, settings: SeparationSettin
 @stage
 def hold_out(out: Path, log: Path, items: Path, settings: HoldOutSettings, fold: int) -> None:
     """Write inputs in which some known items are new, and what users really did with those."""
-    from firstlight.tasks.core import store
-    from firstlight.tasks.ingest.holdout import hide_items
-    from firstlight.tasks.ingest.readers.tables import reading_database
-    from firstlight.tasks.ingest.records import Items, Log
-    from firstlight.tasks.ingest.separation import survey_items
-
     events, catalogue = store.load(Log, log), store.load(Items, items)
     with reading_database(out) as db:
         survey = survey_items(db, events, catalogue, settings)

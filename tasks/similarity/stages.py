@@ -2,7 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core import store
+from firstlight.tasks.core.dataset import Catalogue
+from firstlight.tasks.features.records import Features
+from firstlight.tasks.similarity.nearest import nearest_known, nearest_others
+from firstlight.tasks.similarity.records import Neighbours
 from firstlight.tasks.similarity.settings import SimilaritySettings
 
 
@@ -11,10 +18,6 @@ def find_known_neighbours(
     out: Path, known_features: Path, settings: SimilaritySettings, interrelated: bool = True
 ) -> None:
     """Find each known item's nearest other known items, by known row."""
-    from firstlight.tasks.core import store
-    from firstlight.tasks.features.records import Features
-    from firstlight.tasks.similarity.nearest import nearest_others
-
     known = store.load(Features, known_features)
     owned = known.owned(known.binary_values())
     store.save(nearest_others(owned, settings.neighbours, interrelated=interrelated), out)
@@ -31,14 +34,6 @@ def find_neighbours(
     interrelated: bool = True,
 ) -> None:
     """Find every item's nearest known items, by catalogue row."""
-    import numpy as np
-
-    from firstlight.tasks.core import store
-    from firstlight.tasks.core.dataset import Catalogue
-    from firstlight.tasks.features.records import Features
-    from firstlight.tasks.similarity.nearest import nearest_known
-    from firstlight.tasks.similarity.records import Neighbours
-
     known = store.load(Features, known_features)
     known_rows = store.load(Catalogue, catalogue).known_rows
     others = np.flatnonzero(known_rows < 0)

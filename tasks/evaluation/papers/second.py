@@ -4,13 +4,27 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from firstlight.tasks.cache.stage import spread, stage
+from firstlight.tasks.core import store
+from firstlight.tasks.core.dataset import Catalogue
 from firstlight.tasks.core.summary import read_summary
+from firstlight.tasks.evaluation.papers.second_measures import (
+    KnownItems,
+    measure_users,
+    over_users,
+    predict_hidden,
+    vary_group_settings,
+)
 from firstlight.tasks.evaluation.papers.second_settings import (
     TRAINING_SIZES,
     GroupingTrialSettings,
     SecondPaperSettings,
 )
+from firstlight.tasks.evaluation.truth import read_truth
+from firstlight.tasks.features.records import Features
 from firstlight.tasks.features.stages import encode_items, fit_features
 from firstlight.tasks.groups.mining.stages import mine_rules
 from firstlight.tasks.groups.partition.stages import partition_items
@@ -61,8 +75,6 @@ def _trial(
 @stage
 def measure_group_settings(out: Path, mined: Mined, settings: GroupSettings) -> None:
     """Group the whole catalogue at each threshold, and with each coefficient."""
-    from firstlight.tasks.evaluation.papers.second_measures import KnownItems, vary_group_settings
-
     known = KnownItems.load(mined.split, mined.fitted_features, mined.rules, mined.parts)
     vary_group_settings(known, settings).to_parquet(out / "metrics.parquet")
 
@@ -72,18 +84,6 @@ def measure_groupings(
     out: Path, mined: Mined, features: Path, truth: Path, settings: GroupingTrialSettings
 ) -> None:
     """Predict one split's hidden ratings from each grouping, and measure each user."""
-    import numpy as np
-
-    from firstlight.tasks.core import store
-    from firstlight.tasks.core.dataset import Catalogue
-    from firstlight.tasks.evaluation.papers.second_measures import (
-        KnownItems,
-        measure_users,
-        predict_hidden,
-    )
-    from firstlight.tasks.evaluation.truth import read_truth
-    from firstlight.tasks.features.records import Features
-
     known = KnownItems.load(mined.split, mined.fitted_features, mined.rules, mined.parts)
     catalogue = store.load(Catalogue, mined.split / "catalogue")
     hidden = read_truth(truth, mined.split, np.flatnonzero(catalogue.is_new))
@@ -95,10 +95,6 @@ def measure_groupings(
 @stage
 def compare_groupings(out: Path, group_settings: Path, trials: dict[str, list[Path]]) -> None:
     """Pool the repeats of each training size, and test CGAIM against each other method."""
-    import pandas as pd
-
-    from firstlight.tasks.evaluation.papers.second_measures import over_users
-
     tables = [pd.read_parquet(group_settings / "metrics.parquet")]
     for size, repeats in trials.items():
         users = [pd.read_parquet(each / "users.parquet") for each in repeats]

@@ -2,22 +2,21 @@
 
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
 from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core import store
+from firstlight.tasks.core.dataset import Interactions
 from firstlight.tasks.core.summary import write_summary
+from firstlight.tasks.groups.mining.baskets import Baskets
+from firstlight.tasks.groups.mining.itemsets import frequent_itemsets
+from firstlight.tasks.groups.mining.rules import hypergraph_of, rules_of, rules_table
 from firstlight.tasks.groups.mining.settings import MiningSettings
 
 
 @stage
 def mine_rules(out: Path, history: Path, settings: MiningSettings) -> None:
     """Find the known items that the same users like."""
-    import pyarrow.parquet as pq
-
-    from firstlight.tasks.core import store
-    from firstlight.tasks.core.dataset import Interactions
-    from firstlight.tasks.groups.mining.baskets import Baskets
-    from firstlight.tasks.groups.mining.itemsets import frequent_itemsets
-    from firstlight.tasks.groups.mining.rules import hypergraph_of, rules_of, rules_table
-
     likes = store.load(Interactions, history).likes()
     baskets = Baskets.of_most_liked(likes, settings.mined_items)
     frequent = frequent_itemsets(baskets, settings)

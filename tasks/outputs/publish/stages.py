@@ -2,7 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
+import pyarrow.parquet as pq
+
 from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core import store
+from firstlight.tasks.core.dataset import Catalogue
 from firstlight.tasks.core.summary import write_summary
 from firstlight.tasks.outputs.publish.numbering import stable_ids
 
@@ -13,12 +18,6 @@ def number_groups(out: Path, placed: Path, catalogue: Path, earlier: list[Path])
 
     `earlier` holds the past runs' item_groups.parquet, oldest first.
     """
-    import numpy as np
-    import pyarrow.parquet as pq
-
-    from firstlight.tasks.core import store
-    from firstlight.tasks.core.dataset import Catalogue
-
     items = store.load(Catalogue, catalogue)
     item_ids = items.items["item_id"].to_pylist()
     tables = {

@@ -4,9 +4,15 @@ import json
 import shutil
 from pathlib import Path
 
+from firstlight.sql import read_sql
 from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core import store
+from firstlight.tasks.core.dataset import Interactions
 from firstlight.tasks.core.summary import write_summary
-from firstlight.tasks.outputs.tables import DATABASE
+from firstlight.tasks.outputs.tables import DATABASE, database
+from firstlight.tasks.outputs.tables.database import add_history, writing_to
+from firstlight.tasks.outputs.tables.files import write_files
+from firstlight.tasks.outputs.tables.glossary import comment_columns
 from firstlight.tasks.outputs.tables.settings import ExportSettings
 from firstlight.tasks.outputs.tables.sources import ExportSources
 
@@ -14,10 +20,6 @@ from firstlight.tasks.outputs.tables.sources import ExportSources
 @stage
 def store_history(out: Path, history: Path) -> None:
     """Start the database with its largest table, which new catalogue rows leave unchanged."""
-    from firstlight.tasks.core import store
-    from firstlight.tasks.core.dataset import Interactions
-    from firstlight.tasks.outputs.tables.database import add_history, writing_to
-
     with writing_to(out / DATABASE) as connection:
         add_history(connection, store.load(Interactions, history))
 
@@ -35,11 +37,6 @@ def export_results(
     `summaries` holds each stage's summary, and `earlier` each past run's recommendations, oldest
     first. A failed check is reported in the summary, for the guard to act on.
     """
-    from firstlight.sql import read_sql
-    from firstlight.tasks.outputs.tables import database
-    from firstlight.tasks.outputs.tables.files import write_files
-    from firstlight.tasks.outputs.tables.glossary import comment_columns
-
     counts = write_files(sources, out)
     stages = {name: json.loads(path.read_bytes()) for name, path in summaries.items()}
     shutil.copyfile(sources.stored / DATABASE, out / DATABASE)
