@@ -65,4 +65,6 @@ def _fit_without_hidden(held: Path, settings: Settings) -> tuple[dag.Fitted, Tri
     split = separate_items(held / "log", held / "items", settings)
     fitted = dag.fit(split, settings)
     candidates = fitted.sources.candidates
-    return fitted, Trial(held / "truth.parquet", split, candidates, fitted.limits, fitted.scorer)
+    return fitted, Trial(
+        held / "truth.parquet", split, candidates, fitted.constraints, fitted.scorer
+    )

@@ -18,8 +18,8 @@ from firstlight.tasks.models.registry import METHODS
 from firstlight.tasks.models.sources import Sources
 from firstlight.tasks.models.stages import prepare_scorer
 from firstlight.tasks.ranking.stages import (
+    build_constraints,
     choose_candidates,
-    compile_rules,
     guarantee_exposure,
     merge_shards,
     rank_users,
@@ -34,7 +34,7 @@ class Fitted:
     split: Path
     rules: Path
     chosen: Path
-    limits: Path
+    constraints: Path
     sources: Sources
     scorer: Path
 
@@ -73,7 +73,9 @@ def fit(split: Path, settings: Settings) -> Fitted:
         ),
     )
     placed = place_items(groups, history, features, catalogue)
-    limits = compile_rules(split, chosen, placed if settings.cap_by == "group" else None, settings)
+    constraints = build_constraints(
+        split, chosen, placed if settings.cap_by == "group" else None, settings
+    )
     model = None
     if settings.method == "blend":
         model = fit_blend(history, known_features, rules, groups, known_neighbours, settings)
@@ -88,14 +90,14 @@ def fit(split: Path, settings: Settings) -> Fitted:
         placed=placed,
         model=model,
     )
-    return Fitted(split, rules, chosen, limits, sources, prepare_scorer(sources, settings))
+    return Fitted(split, rules, chosen, constraints, sources, prepare_scorer(sources, settings))
 
 
 def rank(fitted: Fitted, settings: Settings, n_shards: int = 1) -> Path:
     """Make the lists and audiences. They are the same for any number of shards."""
-    scorer, split, limits = fitted.scorer, fitted.split, fitted.limits
-    rank_shard = partial(rank_users, scorer, split, limits, settings, n_shards=n_shards)
+    scorer, split, constraints = fitted.scorer, fitted.split, fitted.constraints
+    rank_shard = partial(rank_users, scorer, split, constraints, settings, n_shards=n_shards)
     ranked = rank_shard() if n_shards == 1 else merge_shards(spread(rank_shard, range(n_shards)))
     if settings.min_exposure:
-        return guarantee_exposure(ranked, scorer, split, fitted.chosen, limits, settings)
+        return guarantee_exposure(ranked, scorer, split, fitted.chosen, constraints, settings)
     return ranked

@@ -47,7 +47,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
         features=fitted.sources.features,
         chosen=fitted.chosen,
         ranked=ranked,
-        limits=fitted.limits,
+        constraints=fitted.constraints,
         neighbours=fitted.sources.neighbours,
         rules=fitted.rules,
         groups=fitted.sources.groups,

@@ -12,14 +12,14 @@ class Trial:
         truth: The file of hidden interactions. No earlier stage is given it.
         split: What was left of the inputs.
         candidates: The file of catalogue rows that may be listed.
-        limits: The business rules.
+        constraints: The business rules.
         scorer: The method.
     """
 
     truth: Path
     split: Path
     candidates: Path
-    limits: Path
+    constraints: Path
     scorer: Path
 
 

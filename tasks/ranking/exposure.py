@@ -29,7 +29,7 @@ def with_minimum_exposure(
     A round scores every user again, collects the cheapest places for each new item, and auctions
     them. List lengths, blocked pairs and caps all still hold afterwards.
     """
-    limits, bidders = ranker.limits, np.flatnonzero(is_new)
+    constraints, bidders = ranker.constraints, np.flatnonzero(is_new)
     is_listed = lists.candidates >= 0
     shortfalls = minimum * is_new - np.bincount(lists.candidates[is_listed], minlength=len(is_new))
     if (shortfalls <= 0).all():
@@ -37,7 +37,7 @@ def with_minimum_exposure(
     _check_room(ranker, int(is_listed.sum()), bidders, item_ids, minimum)
 
     listed, scores = lists.candidates.copy(), lists.scores.copy()
-    market = (listed, scores, np.zeros(len(is_new)), limits.cap_keys, limits.cap)
+    market = (listed, scores, np.zeros(len(is_new)), constraints.cap_keys, constraints.cap)
     spread = float(lists.scores[is_listed].std(dtype=np.float64)) or 1.0
     max_bids = _BIDS_PER_ITEM * len(bidders)
     for doublings in range(_MAX_ROUNDS):
@@ -60,14 +60,14 @@ def with_minimum_exposure(
 def _check_room(
     ranker: Ranker, places: int, bidders: np.ndarray, item_ids: list[str], minimum: int
 ) -> None:
-    n_users, cap = ranker.history.n_users, ranker.limits.cap
+    n_users, cap = ranker.history.n_users, ranker.constraints.cap
     if len(bidders) * minimum > places:
         raise InputError(
             f"--min-exposure {minimum} cannot be met: {len(bidders):,} new items x {minimum:,} = "
             f"{len(bidders) * minimum:,} places, but the lists of {n_users:,} users hold "
             f"{places:,}. Lower it to {places // len(bidders):,}, raise --top or narrow --eligible."
         )
-    keys = ranker.limits.cap_keys[bidders]
+    keys = ranker.constraints.cap_keys[bidders]
     sharing = np.bincount(keys)[keys]
     if sharing.max() * minimum > n_users * cap:
         raise InputError(

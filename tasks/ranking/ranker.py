@@ -9,7 +9,7 @@ from firstlight.tasks.core.dataset import Interactions
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.core.resources import blocks, in_parallel, memory_bytes, thread_count
 from firstlight.tasks.models.base import Scorer
-from firstlight.tasks.ranking.records import Audiences, Limits, Lists
+from firstlight.tasks.ranking.records import Audiences, Constraints, Lists
 from firstlight.tasks.ranking.selection import Selector
 
 _BLOCK_SCORES = 2**23
@@ -24,11 +24,11 @@ class Ranker:
 
     scorer: Scorer
     history: Interactions
-    limits: Limits
+    constraints: Constraints
 
     @property
     def n_candidates(self) -> int:
-        return len(self.limits.cap_keys)
+        return len(self.constraints.cap_keys)
 
     @property
     def block_size(self) -> int:
@@ -41,7 +41,7 @@ class Ranker:
         if self.n_candidates == 0 or users.start == users.stop:
             return np.empty((users.stop - users.start, self.n_candidates), np.float32)
         scores = self.scorer.scores(self.history.of_users(users))
-        scores[self.limits.blocked[users].tocoo().coords] = -np.inf
+        scores[self.constraints.blocked[users].tocoo().coords] = -np.inf
         return scores
 
     def explained(self, users: slice, candidates: np.ndarray, scores: np.ndarray) -> Lists:
@@ -70,11 +70,17 @@ class Ranker:
         """Rank one of `n_shards` consecutive runs of users."""
         audience_size = min(audience_size, self.history.n_users)
         width = int(
-            np.clip(np.minimum(np.bincount(self.limits.cap_keys), self.limits.cap).sum(), 1, top)
+            np.clip(
+                np.minimum(np.bincount(self.constraints.cap_keys), self.constraints.cap).sum(),
+                1,
+                top,
+            )
         )
 
         def rank_run(run: list[slice]) -> tuple[Lists, Audiences]:
-            selector = Selector(self.limits.cap_keys, self.limits.cap, width, audience_size)
+            selector = Selector(
+                self.constraints.cap_keys, self.constraints.cap, width, audience_size
+            )
             lists = [
                 self.explained(users, *selector.select(self.scores(users), users.start))
                 for users in run or [slice(0, 0)]

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 
 @dataclass(frozen=True)
-class Limits:
+class Constraints:
     """The business rules, by user row and candidate.
 
     Attributes:

@@ -19,7 +19,7 @@ class CandidateSettings(StageSettings, frozen=True):
     )
 
 
-class RuleSettings(StageSettings, frozen=True):
+class ConstraintSettings(StageSettings, frozen=True):
     never_show: Path | None = Field(
         None, description="Table of user and item pairs to keep out of lists and audiences."
     )

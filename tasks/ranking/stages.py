@@ -8,9 +8,9 @@ from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.core.summary import write_summary
 from firstlight.tasks.ranking.settings import (
     CandidateSettings,
+    ConstraintSettings,
     ExposureSettings,
     RankingSettings,
-    RuleSettings,
 )
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def choose_candidates(out: Path, split: Path, settings: CandidateSettings) -> No
 
     from firstlight.tasks.core import store
     from firstlight.tasks.core.dataset import Catalogue
-    from firstlight.tasks.ranking.rules import meets_condition
+    from firstlight.tasks.ranking.constraints import meets_condition
 
     is_wanted = store.load(Catalogue, split / "catalogue").is_new | (settings.candidates == "all")
     is_chosen, notes = is_wanted, []
@@ -41,22 +41,24 @@ def choose_candidates(out: Path, split: Path, settings: CandidateSettings) -> No
 
 
 @stage
-def compile_rules(
-    out: Path, split: Path, chosen: Path, placed: Path | None, settings: RuleSettings
+def build_constraints(
+    out: Path, split: Path, chosen: Path, placed: Path | None, settings: ConstraintSettings
 ) -> None:
-    """Write the `Limits`, and the never-show table. Only a cap by group reads `placed`."""
+    """Write the `Constraints`, and the never-show table. Only a cap by group reads `placed`."""
     import numpy as np
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     from firstlight.tasks.core import store
     from firstlight.tasks.core.dataset import Catalogue, Interactions
-    from firstlight.tasks.ranking import rules
-    from firstlight.tasks.ranking.records import Limits
+    from firstlight.tasks.ranking import constraints
+    from firstlight.tasks.ranking.records import Constraints
 
     catalogue = store.load(Catalogue, split / "catalogue")
     candidates = np.load(chosen / "candidates.npy")
-    blocked = rules.seen_pairs(store.load(Interactions, split / "history"), catalogue, candidates)
+    blocked = constraints.seen_pairs(
+        store.load(Interactions, split / "history"), catalogue, candidates
+    )
     pairs = pa.schema({"user_id": pa.string(), "item_id": pa.string()}).empty_table()
     notes = []
     if settings.never_show:
@@ -64,7 +66,9 @@ def compile_rules(
 
         pairs = read_never_show(settings.never_show, out)
         user_ids = pq.ParquetFile(split / "users.parquet").read()["user_id"]
-        banned = rules.listed_pairs(pairs, user_ids, catalogue.items["item_id"].take(candidates))
+        banned = constraints.listed_pairs(
+            pairs, user_ids, catalogue.items["item_id"].take(candidates)
+        )
         blocked += banned
         notes.append(
             f"{banned.nnz:,} of the {len(pairs):,} pairs in --never-show name a user of the log "
@@ -76,9 +80,9 @@ def compile_rules(
         if settings.cap_by == "group" and placed:
             values = pq.ParquetFile(placed / "item_groups.parquet").read()["group_id"]
         else:
-            values = rules.cap_values(split / "catalogue.parquet", settings.cap_by, out)
-        keys, cap = np.array(rules.cap_keys(values.take(candidates))), settings.cap
-    store.save(Limits(blocked, keys, cap), out)
+            values = constraints.cap_values(split / "catalogue.parquet", settings.cap_by, out)
+        keys, cap = np.array(constraints.cap_keys(values.take(candidates))), settings.cap
+    store.save(Constraints(blocked, keys, cap), out)
     pq.write_table(pairs, out / "never_show.parquet")
     write_summary(out, {}, notes)
 
@@ -88,7 +92,7 @@ def rank_users(
     out: Path,
     scorer: Path,
     split: Path,
-    limits: Path,
+    constraints: Path,
     settings: RankingSettings,
     shard: int = 0,
     n_shards: int = 1,
@@ -96,7 +100,7 @@ def rank_users(
     """Rank for one shard of the users. The only shard of one needs no merging."""
     from firstlight.tasks.core import store
 
-    ranker = _ranker(scorer, split, limits)
+    ranker = _ranker(scorer, split, constraints)
     lists, audiences = ranker.rank(settings.top, settings.audience_size, shard, n_shards)
     store.save(lists, out / "lists")
     store.save(audiences, out / "audiences")
@@ -121,7 +125,7 @@ def guarantee_exposure(
     scorer: Path,
     split: Path,
     chosen: Path,
-    limits: Path,
+    constraints: Path,
     settings: ExposureSettings,
 ) -> None:
     """Put each eligible new item in enough lists. Audiences stay as they are."""
@@ -135,7 +139,7 @@ def guarantee_exposure(
     catalogue = store.load(Catalogue, split / "catalogue")
     candidates = np.load(chosen / "candidates.npy")
     lists = with_minimum_exposure(
-        _ranker(scorer, split, limits),
+        _ranker(scorer, split, constraints),
         store.load(Lists, ranked / "lists"),
         catalogue.is_new[candidates],
         catalogue.items["item_id"].take(candidates).to_pylist(),
@@ -151,12 +155,12 @@ def guarantee_exposure(
     write_summary(out, {"promoted": promoted}, [note])
 
 
-def _ranker(scorer: Path, split: Path, limits: Path) -> "Ranker":
+def _ranker(scorer: Path, split: Path, constraints: Path) -> "Ranker":
     from firstlight.tasks.core import store
     from firstlight.tasks.core.dataset import Interactions
     from firstlight.tasks.models.registry import load_scorer
     from firstlight.tasks.ranking.ranker import Ranker
-    from firstlight.tasks.ranking.records import Limits
+    from firstlight.tasks.ranking.records import Constraints
 
     history = store.load(Interactions, split / "history")
-    return Ranker(load_scorer(scorer), history, store.load(Limits, limits))
+    return Ranker(load_scorer(scorer), history, store.load(Constraints, constraints))

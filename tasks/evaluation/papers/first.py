@@ -27,7 +27,7 @@ from firstlight.tasks.models.base import Scorer
 from firstlight.tasks.models.ibcf import IbcfScorer
 from firstlight.tasks.models.registry import METHODS
 from firstlight.tasks.ranking.ranker import Ranker
-from firstlight.tasks.ranking.records import Limits
+from firstlight.tasks.ranking.records import Constraints
 from firstlight.tasks.similarity.nearest import nearest_known
 
 # A method, and its neighbourhood size if it has one.
@@ -53,11 +53,13 @@ def neighbourhood_scorers(hidden: Features, known: Features) -> dict[Variant, Sc
     return scorers
 
 
-def measure_grid(judge: Judge, limits: Limits, scorers: dict[Variant, Scorer]) -> pd.DataFrame:
+def measure_grid(
+    judge: Judge, constraints: Constraints, scorers: dict[Variant, Scorer]
+) -> pd.DataFrame:
     """Return one split's value for each cell of the grid."""
 
     def measure(variant: Variant) -> list[tuple[object, ...]]:
-        cells = _cells(replace(judge, scorer=scorers[variant]), limits)
+        cells = _cells(replace(judge, scorer=scorers[variant]), constraints)
         return [(*variant, *cell, estimate(values).value) for *cell, values in cells]
 
     rows = [row for rows in in_parallel(measure, scorers) for row in rows]
@@ -82,13 +84,15 @@ def over_repeats(repeats: Sequence[pd.DataFrame], data_set: str | None) -> pd.Da
 
 
 def _cells(
-    judge: Judge, limits: Limits
+    judge: Judge, constraints: Constraints
 ) -> Iterator[tuple[str, str | None, int | None, np.ndarray]]:
     """Yield each measure's name, reading and list length, with its value for each user."""
     scorer, history, truth = judge.scorer, judge.history, judge.truth
     scores = predicted_scores(scorer, history, truth)
     readings = {
-        "all": Ranker(scorer, history, limits).rank(DIVERSITY_TOP, audience_size=1)[0].candidates,
+        "all": Ranker(scorer, history, constraints)
+        .rank(DIVERSITY_TOP, audience_size=1)[0]
+        .candidates,
         "rated": measures.lists_among_rated(scores, truth, DIVERSITY_TOP),
     }
     for ranked, lists in readings.items():

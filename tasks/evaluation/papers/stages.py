@@ -19,7 +19,7 @@ def measure_first_paper(out: Path, blend: Trial, sources: Sources, settings: See
     from firstlight.tasks.evaluation.papers.first import measure_grid, neighbourhood_scorers
     from firstlight.tasks.features.records import Features
     from firstlight.tasks.models import random
-    from firstlight.tasks.ranking.records import Limits
+    from firstlight.tasks.ranking.records import Constraints
 
     judge = Judge.of(blend)
     scorers = neighbourhood_scorers(
@@ -28,7 +28,9 @@ def measure_first_paper(out: Path, blend: Trial, sources: Sources, settings: See
     )
     scorers["random", None] = random.build_scorer(sources, settings)
     scorers["blend", None] = judge.scorer
-    measure_grid(judge, store.load(Limits, blend.limits), scorers).to_parquet(out / "grid.parquet")
+    measure_grid(judge, store.load(Constraints, blend.constraints), scorers).to_parquet(
+        out / "grid.parquet"
+    )
 
 
 @stage

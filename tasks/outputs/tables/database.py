@@ -19,7 +19,7 @@ from firstlight.tasks.outputs.tables import FORMAT_VERSION
 from firstlight.tasks.outputs.tables.files import RESULT_TABLES, read_parquet
 from firstlight.tasks.outputs.tables.settings import ExportSettings
 from firstlight.tasks.outputs.tables.sources import ExportSources
-from firstlight.tasks.ranking.records import Limits
+from firstlight.tasks.ranking.records import Constraints
 
 _VIEWS = ("inputs", "lists", "groups", "interrelated", "changes", "outcomes", "quality", "contents")
 CHECKS = (
@@ -61,7 +61,7 @@ def add_inputs(connection: DuckDBPyConnection, sources: ExportSources) -> None:
     codes = np.where(is_known, catalogue.known_rows, is_known.sum() + np.cumsum(~is_known) - 1)
     cap_keys = np.full(len(codes), -1)
     cap_keys[np.load(sources.chosen / "candidates.npy")] = store.load(
-        Limits, sources.limits
+        Constraints, sources.constraints
     ).cap_keys
     facts = {
         "is_new": catalogue.is_new,
@@ -96,7 +96,7 @@ def add_results(connection: DuckDBPyConnection, sources: ExportSources, files: P
         connection,
         "results",
         new_user_groups=assigned.append_column("lasting_id", [lasting_ids]),
-        new_never_show=sources.limits / "never_show.parquet",
+        new_never_show=sources.constraints / "never_show.parquet",
     )
 
 

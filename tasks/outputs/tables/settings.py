@@ -3,13 +3,18 @@
 from firstlight.tasks.models.settings import MethodSettings
 from firstlight.tasks.ranking.settings import (
     CandidateSettings,
+    ConstraintSettings,
     ExposureSettings,
     RankingSettings,
-    RuleSettings,
 )
 
 
 class ExportSettings(
-    MethodSettings, CandidateSettings, RuleSettings, RankingSettings, ExposureSettings, frozen=True
+    MethodSettings,
+    CandidateSettings,
+    ConstraintSettings,
+    RankingSettings,
+    ExposureSettings,
+    frozen=True,
 ):
     pass

@@ -23,7 +23,7 @@ class ExportSources:
     split: Path
     features: Path
     chosen: Path
-    limits: Path
+    constraints: Path
     ranked: Path
     neighbours: Path
     rules: Path

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from firstlight.tasks.core.dataset import Interactions
 from firstlight.tasks.models.base import Reasons
 from firstlight.tasks.ranking.ranker import Ranker
-from firstlight.tasks.ranking.records import Limits
+from firstlight.tasks.ranking.records import Constraints
 
 
 @dataclass
@@ -37,9 +37,9 @@ def ranker_of(table, blocked=None, keys=None, cap=2**31):
         item_rows=np.zeros(0, np.int32),
         is_like=np.zeros(0, bool),
     )
-    limits = Limits(
+    constraints = Constraints(
         sp.csr_array(table.shape if blocked is None else blocked),
         np.asarray(range(n_items) if keys is None else keys, np.int32),
         cap,
     )
-    return Ranker(TableScorer(table), history, limits)
+    return Ranker(TableScorer(table), history, constraints)

@@ -3,8 +3,8 @@ import pyarrow as pa
 import pytest
 
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.ranking.constraints import cap_keys, cap_values, meets_condition
 from firstlight.tasks.ranking.never_show import read_never_show
-from firstlight.tasks.ranking.rules import cap_keys, cap_values, meets_condition
 from tests.shop import ITEMS, RATINGS, publish, rows
 
 

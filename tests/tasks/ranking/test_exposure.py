@@ -29,11 +29,11 @@ def best_total(ranker, lengths, needs):
     def sums(rows, count):
         return sp.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (count, len(rows)))
 
-    by_key = sums(users * len(needs) + ranker.limits.cap_keys[items], scores.size)
+    by_key = sums(users * len(needs) + ranker.constraints.cap_keys[items], scores.size)
     solution = linprog(
         -scores[users, items],
         A_ub=sp.vstack([-sums(items, len(needs)), by_key]),
-        b_ub=np.concatenate([-needs, np.full(scores.size, ranker.limits.cap)]),
+        b_ub=np.concatenate([-needs, np.full(scores.size, ranker.constraints.cap)]),
         A_eq=sums(users, len(lengths)),
         b_eq=lengths,
         bounds=(0, 1),
