@@ -111,6 +111,20 @@ class Attributes:
 
 
 @dataclass(frozen=True)
+class NewRule:
+    """What makes an item new.
+
+    Attributes:
+        days: How long it stays new after its date added or its first sale.
+        users: It stays new until this many users have interacted with it.
+    """
+
+    by: Literal["untouched", "date_added", "first_sale", "users"] = "untouched"
+    days: float | None = None
+    users: int | None = None
+
+
+@dataclass(frozen=True)
 class Catalogue:
     """Every item, by catalogue row. An item that never sold can be neither known nor new.
 
@@ -119,12 +133,17 @@ class Catalogue:
         is_new: (n_items,) booleans.
         known_rows: (n_items,) int32, -1 for an item that is not known; ascending otherwise.
         early: Interactions with new items, by catalogue row, for the same users as the history.
+        added_times: (n_items,) float64 epoch seconds of the date added, NaN for none.
+        now: The log's last time in epoch seconds, outliers aside. None if it has no times.
     """
 
     items: pa.Table
     is_new: np.ndarray
     known_rows: np.ndarray
     early: Interactions
+    added_times: np.ndarray
+    now: int | None = None
+    new_rule: NewRule = NewRule()
 
     def rows_of_known(self) -> np.ndarray:
         """Return each known row's catalogue row."""

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import duckdb
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from firstlight.tasks.core.dataset import NewRule
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.merging import count_users
 from firstlight.tasks.ingest.records import Items, Log
@@ -23,14 +25,19 @@ class Novelty:
         catalogue_rows: For each of the log's items, its catalogue row, or -1 if it has none.
         user_counts: For each of the log's items, how many users it has.
         is_touched, is_new: (n_items,) booleans, by catalogue row.
-        rule: The rule that applied, as a sentence.
+        added_column, added_times: The date added, as in `Catalogue`.
+        sentence: The rule that applied, in words.
     """
 
     catalogue_rows: np.ndarray
     user_counts: np.ndarray
     is_touched: np.ndarray
     is_new: np.ndarray
-    rule: str
+    added_column: str | None
+    added_times: np.ndarray
+    now: int | None
+    rule: NewRule
+    sentence: str
 
     @property
     def is_known(self) -> np.ndarray:
@@ -42,7 +49,11 @@ class Novelty:
 
 
 def find_new_items(
-    db: duckdb.DuckDBPyConnection, log: Log, items: Items, settings: SeparationSettings
+    db: duckdb.DuckDBPyConnection,
+    log: Log,
+    items: Items,
+    settings: SeparationSettings,
+    known_before: pa.Array | None = None,
 ) -> Novelty:
     ids = items.cells["item_id"]
     rows = pc.index_in(log.items["item_id"], ids.combine_chunks()).fill_null(-1).to_numpy()
@@ -57,26 +68,34 @@ def find_new_items(
             "with --item-column and --id-column."
         )
 
-    is_new, rule, fix = counts == 0, "An item is new if it has no interactions.", ""
+    column, added = _dates_added(db, items, settings) or (None, np.full(len(ids), np.nan))
+    now = None if log.times is None else int(log.times.max())
+    # A log that is a rolling window forgets an item's sales, but that does not make it a launch.
+    is_unheard_of = np.ones(len(ids), bool)
+    if known_before is not None:
+        is_unheard_of = ~pc.is_in(ids, known_before).to_numpy()
+    is_new, rule = (counts == 0) & is_unheard_of, NewRule()
+    sentence, fix = "An item is new if it has no interactions.", ""
     is_backtest = items.leaking is not None
     if settings.new_until is not None and not is_backtest:
-        is_new = counts < settings.new_until
-        rule = f"An item is new until {settings.new_until:,} users have interacted with it."
+        is_new = (counts < settings.new_until) & is_unheard_of
+        rule = NewRule("users", users=settings.new_until)
+        sentence = f"An item is new until {settings.new_until:,} users have interacted with it."
         fix = "Lower --new-until."
-    elif not is_backtest and (dated := _dates_added(db, items, settings)):
-        column, added = dated
-        latest = np.nanmax(added) if log.times is None else log.times.max()
+    elif column and not is_backtest:
+        latest = np.nanmax(added) if now is None else now
         # From the start of a day, since a date added often has no time.
         since = int((latest - settings.new_days * SECONDS_A_DAY) // SECONDS_A_DAY)
         is_new = np.where(np.isnan(added), is_new, added >= since * SECONDS_A_DAY)
-        rule = f"An item is new if its {column!r} is {np.datetime64(since, 'D')} or later."
+        rule = NewRule("date_added", days=settings.new_days)
+        sentence = f"An item is new if its {column!r} is {np.datetime64(since, 'D')} or later."
         fix = "Lower --new-days, or go by interactions alone with --added-column none."
 
-    novelty = Novelty(rows, user_counts, counts > 0, is_new, rule)
+    novelty = Novelty(rows, user_counts, counts > 0, is_new, column, added, now, rule, sentence)
     if not novelty.is_known.any():
         raise InputError(
             f"{items.label}: every item with interactions is new, which leaves nothing to learn "
-            f"from. {rule} {fix}"
+            f"from. {sentence} {fix}"
         )
     return novelty
 

@@ -36,11 +36,17 @@ class Split:
 
 
 def survey_items(
-    db: duckdb.DuckDBPyConnection, log: Log, items: Items, settings: SeparationSettings
+    db: duckdb.DuckDBPyConnection,
+    log: Log,
+    items: Items,
+    settings: SeparationSettings,
+    known_before: pa.Array | None = None,
 ) -> Survey:
     db.execute(read_sql("ingest/list_macros"))
-    novelty = find_new_items(db, log, items, settings)
+    novelty = find_new_items(db, log, items, settings, known_before)
     columns = type_columns(db, items, novelty.is_known, settings)
+    if novelty.added_column and novelty.added_column not in columns.chosen:
+        columns.leave_out(novelty.added_column, "it is an item's age, and not a taste")
     leaking = items.leaking
     if leaking is None:
         # A new item's first sales already fill such a column in, so the untouched ones tell best.
@@ -86,7 +92,15 @@ def separate(log: Log, survey: Survey, settings: SeparationSettings) -> Split:
         history,
         replace(attributes, table=attributes.table.filter(is_known)),
         attributes,
-        Catalogue(titles, novelty.is_new, known_rows, early),
+        Catalogue(
+            titles,
+            novelty.is_new,
+            known_rows,
+            early,
+            novelty.added_times,
+            novelty.now,
+            novelty.rule,
+        ),
     )
 
 
@@ -94,7 +108,7 @@ def summarise(log: Log, survey: Survey, split: Split, settings: SeparationSettin
     novelty, columns, history = survey.novelty, survey.columns, split.history
     kinds = split.attributes.kinds
     summary = Summary(
-        details={"kinds": kinds, "left_out": columns.left_out, "new_rule": novelty.rule}
+        details={"kinds": kinds, "left_out": columns.left_out, "new_rule": novelty.sentence}
     )
     for kind in dict.fromkeys(kinds.values()):
         names = [name for name in kinds if kinds[name] == kind]
@@ -104,7 +118,7 @@ def summarise(log: Log, survey: Survey, split: Split, settings: SeparationSettin
         summary.notes.append(f"Left out {listed(names, 12)}: {reason}.")
     if not kinds:
         summary.notes.append("The catalogue has no usable attributes, so new items look alike.")
-    summary.notes += [*columns.notes, novelty.rule]
+    summary.notes += [*columns.notes, novelty.sentence]
     if scale := history.scale:
         summary.notes.append(
             f"A like is a rating of {scale.like_from:g} or more, of {scale.highest:g}."

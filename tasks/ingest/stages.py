@@ -68,11 +68,23 @@ def ingest_catalogue(
 
 
 @stage
-def separate_items(out: Path, log: Path, items: Path, settings: SeparationSettings) -> None:
-    """Find the new items, give the columns their kinds, and merge repeated events."""
+def separate_items(
+    out: Path,
+    log: Path,
+    items: Path,
+    settings: SeparationSettings,
+    known_before: Path | None = None,
+) -> None:
+    """Find the new items, give the columns their kinds, and merge repeated events.
+
+    Args:
+        known_before: A Parquet file of the `item_id` that earlier runs knew. Having few or no
+            interactions does not make those new again.
+    """
     events = store.load(Log, log)
+    earlier = pq.read_table(known_before)["item_id"].combine_chunks() if known_before else None
     with reading_database(out) as db:
-        survey = survey_items(db, events, store.load(Items, items), settings)
+        survey = survey_items(db, events, store.load(Items, items), settings, earlier)
     split = separate(events, survey, settings)
     store.save(split, out)
     pq.write_table(events.users.select(["user_id"]), out / "users.parquet")

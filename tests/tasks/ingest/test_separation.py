@@ -12,12 +12,14 @@ from hypothesis import strategies as st
 
 from firstlight.data import SAMPLE
 from firstlight.tasks.cache.fingerprint import file_digests
-from firstlight.tasks.core.dataset import RatingScale
+from firstlight.tasks.core.dataset import NewRule, RatingScale
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.core.settings import ResourceSettings
 from firstlight.tasks.ingest import merging
 from firstlight.tasks.ingest.ordering import sort_events
 from firstlight.tasks.ingest.records import Log
+from firstlight.tasks.ingest.settings import SeparationSettings
+from firstlight.tasks.ingest.stages import separate_items
 
 ITEMS = "item_id\na\nb\nc\nn\n"
 
@@ -90,7 +92,20 @@ def test_an_item_is_new_by_its_date_added_despite_its_first_click(ingest):
     assert (result.known, result.new) == ({"old"}, {"launched", "coming", "undated"})
     assert result.early("is_like") == {("u", "launched"): True}
     assert "'added_at' is 2024-03-01 or later" in result.new_rule
-    assert (result.kinds, result.counts["unsold_old_items"]) == ({"added_at": "date"}, 1)
+    assert (result.kinds, result.counts["unsold_old_items"]) == ({}, 1)
+    catalogue = result.split.catalogue
+    assert catalogue.new_rule == NewRule("date_added", days=30)
+    assert catalogue.now == pd.Timestamp("2024-03-31").timestamp()
+    assert np.nanmax(catalogue.added_times) == pd.Timestamp("2024-06-01").timestamp()
+
+
+@pytest.mark.parametrize("chosen", [{}, {"new_until": 2}])
+def test_an_item_that_an_earlier_run_knew_is_not_new_again(ingest, open_split, saved, chosen):
+    inputs = ingest("user,item\nu,a\nv,a\n", ITEMS).inputs
+    earlier = saved({"item_id": ["a", "b", "gone"]}, "earlier")
+    result = open_split(separate_items(*inputs, SeparationSettings(**chosen), earlier))
+
+    assert (result.known, result.new) == ({"a"}, {"c", "n"})
 
 
 def test_settings_choose_another_rule(ingest):
