@@ -12,9 +12,9 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from firstlight.flows.runtime.prefect_defaults import configured_api_url, prefer
+from firstlight.tasks.core.addresses import without_password
 from firstlight.tasks.core.errors import FirstlightError
 from firstlight.tasks.core.libraries import load_ahead
-from firstlight.tasks.ingest.readers.addresses import without_password
 
 _LOOPBACK = "127.0.0.1"
 _START_SECONDS = 300

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from firstlight.tasks.cache.fingerprint import code_fingerprint, file_digests, fingerprint
 from firstlight.tasks.core.errors import FirstlightError, TransientError
-from firstlight.tasks.core.libraries import load_libraries
+from firstlight.tasks.core.libraries import single_threaded_libraries
 from firstlight.tasks.core.resources import limited_to
 from firstlight.tasks.core.settings import ResourceSettings
 
@@ -48,7 +48,6 @@ class Job:
         with FileLock(self.out.with_suffix(".lock")):
             if self.is_done():
                 return
-            load_libraries()
             with draft_of(self.out) as draft:
                 self._fill(draft)
                 shutil.rmtree(self.out, ignore_errors=True)
@@ -56,7 +55,7 @@ class Job:
 
     def _fill(self, draft: Path) -> None:
         started = time.perf_counter()
-        with limited_to(self.limits), _machine_faults_named(self.name):
+        with single_threaded_libraries(), limited_to(self.limits), _machine_faults_named(self.name):
             self.compute(draft, **self.arguments)
         if folder_name(self.name, self.arguments) != self.out.name:
             raise TransientError(

@@ -39,18 +39,6 @@ def memory_bytes() -> int:
     return int(_limits.get(ResourceSettings()).memory_gb * 2**30)
 
 
-def single_threaded_libraries() -> None:
-    """Hold the loaded BLAS and OpenMP libraries to one thread.
-
-    Their sums depend on the thread count. We spread fixed blocks over the cores instead, which
-    gives the same bits on any number of them.
-    """
-    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded first.
-    from threadpoolctl import threadpool_limits
-
-    threadpool_limits(1)
-
-
 def blocks(count: int, size: int) -> list[slice]:
     """Cut range(count) into slices of at most `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

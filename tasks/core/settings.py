@@ -1,12 +1,40 @@
 """What every stage's settings build on."""
 
-from typing import Self, cast
+import os
+from pathlib import Path
+from typing import Annotated, Any, Self, cast
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator
+
+from firstlight.tasks.core.addresses import is_address, sql_without_passwords, without_password
+
+# A path, a glob or an address. It never holds a password: see `addresses.with_password`.
+Location = Annotated[
+    str,
+    BeforeValidator(lambda value: os.fspath(value) if isinstance(value, Path) else value),
+    AfterValidator(without_password),
+    AfterValidator(lambda location: os.path.expanduser(location)),  # noqa: PTH111  Keeps a URL.
+]
+# SQL for the user's own database. It never holds a password either.
+Query = Annotated[str, AfterValidator(sql_without_passwords)]
 
 
-class StageSettings(BaseModel, frozen=True, extra="forbid"):
+class StageSettings(BaseModel, frozen=True, extra="forbid", hide_input_in_errors=True):
     """The settings that one stage reads. The flows' settings inherit from all of them."""
+
+    @field_validator("*")
+    @classmethod
+    def _safe_to_record(cls, value: Any) -> Any:
+        """Expand `~` in a path. Refuse an address there, and a password that is left anywhere."""
+        if isinstance(value, Path) and is_address(str(value)):
+            raise ValueError("This setting takes a path on this machine, not an address")
+        parts = value if isinstance(value, list | dict) else [value]
+        for text in (str(each) for each in parts if isinstance(each, str | Path)):
+            if without_password(sql_without_passwords(text)) != text:
+                raise ValueError("This setting is recorded as it is, so it cannot hold a password")
+        if isinstance(value, Path):
+            return Path(os.path.expanduser(value))  # noqa: PTH111  Keeps a name such as ~old.
+        return value
 
     @classmethod
     def taken_from(cls, settings: BaseModel) -> Self:

@@ -1,9 +1,9 @@
 """The three clusterings that the CGAIM paper compares itself with."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from firstlight.tasks.core.errors import InputError
-from firstlight.tasks.core.resources import single_threaded_libraries
 from firstlight.tasks.groups.coefficients import similarities
 from firstlight.tasks.groups.placement import mean_profiles
 from firstlight.tasks.groups.settings import GroupSettings
@@ -30,9 +30,9 @@ def baseline_groups(profiles: np.ndarray, settings: GroupSettings) -> tuple[np.n
 def _cluster(points: np.ndarray, n_groups: int, settings: GroupSettings) -> np.ndarray:
     from sklearn.cluster import AgglomerativeClustering, KMeans
 
-    single_threaded_libraries()
     if settings.grouping == "kmeans":
-        labels = KMeans(n_groups, n_init=3, random_state=settings.seed).fit_predict(points)
+        with threadpool_limits(1, "openmp"):  # Its sums depend on the thread count.
+            labels = KMeans(n_groups, n_init=3, random_state=settings.seed).fit_predict(points)
     elif settings.grouping == "average-link":
         distances = 1 - similarities(points, points, settings.coefficient)
         model = AgglomerativeClustering(n_groups, metric="precomputed", linkage="average")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from firstlight.tasks.core.resources import blocks, single_threaded_libraries
+from firstlight.tasks.core.resources import blocks
 from firstlight.tasks.features.records import DISCRETE_KINDS, Features
 from firstlight.tasks.groups.settings import GroupSettings
 
@@ -81,7 +81,6 @@ def _fit_topics(features: Features, settings: GroupSettings) -> Classes:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.preprocessing import normalize
 
-    single_threaded_libraries()
     sample = _inputs(features, slice(_TOPIC_SAMPLE))  # rows are in seeded random order
     holders = np.bincount(sample.indices, minlength=sample.shape[1])
     inputs = np.argsort(-holders, kind="stable")[: min(_TOPIC_INPUTS, np.count_nonzero(holders))]

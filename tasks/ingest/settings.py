@@ -1,21 +1,15 @@
 """Where the inputs are, how to read them, and which items count as new."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import Field
 
-from firstlight.tasks.core.settings import Seeded, StageSettings
-from firstlight.tasks.ingest.readers.addresses import is_address, without_password
+from firstlight.tasks.core.addresses import is_address
+from firstlight.tasks.core.settings import Location, Query, Seeded, StageSettings
 
 MOVIELENS_NAMES = ("100k", "1m", "latest-small", "25m", "32m")
 
-Location = Annotated[
-    str,
-    BeforeValidator(lambda value: os.fspath(value) if isinstance(value, Path) else value),
-    AfterValidator(without_password),
-]
 ChosenKind = Literal["category", "list", "flag", "number", "date", "text", "vector", "ignore"]
 
 
@@ -31,9 +25,9 @@ class SourceSettings(StageSettings, frozen=True):
         None, description=f"A MovieLens folder, or a set to download: {', '.join(MOVIELENS_NAMES)}."
     )
     interactions_table: str | None = Field(None, description="The log's table or sheet.")
-    interactions_query: str | None = Field(None, description="SQL that selects the log.")
+    interactions_query: Query | None = Field(None, description="SQL that selects the log.")
     items_table: str | None = Field(None, description="The catalogue's table or sheet.")
-    items_query: str | None = Field(None, description="SQL that selects the catalogue.")
+    items_query: Query | None = Field(None, description="SQL that selects the catalogue.")
     interactions_header: str | None = Field(
         None, description="Column names, joined by commas, for a log that has no header."
     )

@@ -8,8 +8,8 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from firstlight.sql import identifier, literal
+from firstlight.tasks.core.addresses import is_address, with_password
 from firstlight.tasks.core.errors import InputError, TransientError
-from firstlight.tasks.ingest.readers.addresses import is_address, with_password
 
 Engine = Literal["duckdb", "sqlite", "postgresql"]
 # Given the names of a database's tables, returns the SQL to run.
@@ -50,7 +50,7 @@ def take_snapshot(
 
     def choose(tables: list[str]) -> str:
         if query:
-            return query.strip().rstrip(";") + "\n"
+            return with_password(query).strip().rstrip(";") + "\n"
         wanted = (table or "").lower()
         found = [each for each in tables if wanted in ("", each.lower(), _bare(each).lower())]
         if len(found) != 1:
@@ -179,5 +179,8 @@ def _copy_postgresql(location: str, choose: Choice, path: Path) -> None:
             with pq.ParquetWriter(path, batches.schema) as writer:
                 for batch in batches:
                     writer.write(batch)
-    except (dbapi.Error, pa.ArrowException) as error:
+    except (dbapi.Error, pa.ArrowException, OSError) as error:
+        # Arrow reports the server's errors in mid-stream as OSError. Only the disk's have a number.
+        if isinstance(error, OSError) and error.errno:
+            raise
         raise _refusal(location, error, can_pass="connection" in str(error)) from None

@@ -22,7 +22,7 @@ def locate_movielens(name_or_folder: str, workspace: Path) -> Inputs:
     if name_or_folder in MOVIELENS_NAMES:
         folder = download(name_or_folder, workspace)
     else:
-        folder = Path(name_or_folder).expanduser().absolute()
+        folder = Path(name_or_folder).absolute()
 
     def holds(*names: str) -> bool:
         return all((folder / name).is_file() for name in names)
@@ -81,6 +81,14 @@ def _fetch(url: str, path: Path) -> bool:
             with path.open("wb") as file:
                 file.writelines(response.raise_for_status().iter_bytes())
     except httpx.HTTPError as error:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            has_lapsed = "expired" in str(error)
+            raise InputError(
+                f"{url} was not downloaded, because the site's certificate "
+                f"{'has expired' if has_lapsed else 'is not trusted on this machine'} ({error}). "
+                + ("Its owners usually renew it within days. " if has_lapsed else "")
+                + "Try again later, or give --movielens an unpacked folder."
+            ) from None
         raise TransientError(
             f"{url} could not be downloaded: {error}. "
             "Check the connection, or give --movielens an unpacked folder."

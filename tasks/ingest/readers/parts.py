@@ -2,7 +2,6 @@
 
 import glob
 import gzip
-import shutil
 import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ import duckdb
 from firstlight.sql import identifier, literal
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.limits import MAX_CELL_BYTES
+from firstlight.tasks.ingest.readers.sources import Source
 
 MAX_LINE_BYTES = 4 * MAX_CELL_BYTES
 
@@ -75,7 +75,15 @@ def copy_as_utf8(path: Path, name: str, encoding: str, copy: Path) -> None:
             copy.open("w", encoding="utf-8", newline="\n") as out,
         ):
             out.write(text.read(1).removeprefix("\ufeff"))
-            shutil.copyfileobj(text, out, 2**18)
+            # Each block ends with its line, so an endless one is met before it is unpacked.
+            while block := text.read(2**18):
+                rest = text.readline(MAX_LINE_BYTES)
+                if len(rest) == MAX_LINE_BYTES:
+                    raise InputError(
+                        f"{name} has a line that is over the limit of {MAX_LINE_BYTES:,} bytes. "
+                        "Export it with one row on each line, and without very long cells."
+                    )
+                out.writelines((block, rest))
     except LookupError:
         raise InputError(f"--encoding {encoding!r} is unknown. Try cp1252 or utf-16.") from None
     except UnicodeError as error:
@@ -95,6 +103,22 @@ def open_parquet(db: duckdb.DuckDBPyConnection, path: Path, name: str) -> Part:
     return Part(
         name, {key: literal(value) for key, value in partitions.items()} | columns, relation
     )
+
+
+def require_sound_parquet(source: Source) -> None:
+    """After a failed read, look for a damaged page: DuckDB's errors for one are of many kinds."""
+    for path, name, kind in zip(source.files, source.names, source.formats, strict=True):
+        if kind == "parquet" and path.stat().st_size:
+            try:
+                with duckdb.connect() as db:
+                    db.sql(
+                        f"select max(hash(columns(*))) from read_parquet({path_literal(path)})"
+                    ).fetchall()
+            except (duckdb.Error, UnicodeError) as error:
+                raise InputError(
+                    f"{name} could not be read: {first_line(error)}. It is damaged, or is not "
+                    "Parquet. Export it again."
+                ) from None
 
 
 @dataclass(kw_only=True)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Literal
 
 from firstlight.tasks.core.errors import InputError
-from firstlight.tasks.ingest.readers.addresses import is_address
 from firstlight.tasks.ingest.settings import SourceSettings
 
 Format = Literal["text", "parquet", "json", "workbook"]
@@ -87,8 +86,6 @@ def _locate(flag: str, location: str, settings: SourceSettings, snapshot: Path) 
     from firstlight.tasks.ingest.readers.databases import engine_of, take_snapshot
 
     table, query = (getattr(settings, f"{flag}_{part}", None) for part in ("table", "query"))
-    if not is_address(location):
-        location = os.path.expanduser(location)  # noqa: PTH111  Path would tidy a glob's slashes.
     if engine := engine_of(location):
         label = take_snapshot(engine, location, table, query, flag, snapshot)
         return Source(flag, label, (snapshot,), (label,), ("parquet",))

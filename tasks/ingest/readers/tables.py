@@ -23,6 +23,7 @@ from firstlight.tasks.ingest.readers.parts import (
     first_line,
     open_json_lines,
     open_parquet,
+    require_sound_parquet,
 )
 from firstlight.tasks.ingest.readers.sources import Format, Source
 from firstlight.tasks.ingest.schema.roles import same_named
@@ -214,7 +215,10 @@ def open_table(
                     "Export fewer."
                 )
             yield Table(db, source, parts, settings.max_reject_share)
-        except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
+        except (duckdb.Error, OSError, pa.ArrowException) as error:
+            require_sound_parquet(source)
+            if not isinstance(error, duckdb.InvalidInputException | duckdb.ConversionException):
+                raise
             raise InputError(
                 f"{source.label} could not be read: {first_line(error)}. Export it again."
             ) from None

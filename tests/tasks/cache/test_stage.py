@@ -5,9 +5,11 @@ import threading
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from firstlight.tasks.cache.stage import StageCache, spread, stage, together
 from firstlight.tasks.core.errors import FirstlightError, TransientError
+from firstlight.tasks.core.libraries import load_libraries
 from firstlight.tasks.core.settings import ResourceSettings, Seeded
 from firstlight.tasks.outputs.publish.stages import number_groups
 
@@ -136,3 +138,19 @@ def test_spread_keeps_the_order_of_its_pieces(stages, source):
 
 def test_a_stage_travels_to_a_worker_by_name():
     assert pickle.loads(pickle.dumps(number_groups)) is number_groups
+
+
+def test_blas_has_one_thread_in_a_stage_and_its_own_afterwards(stages):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    @stage
+    def multiply(out: Path, depth: int) -> None:
+        if depth:
+            multiply(depth - 1)
+        assert threads() == {1}
+
+    load_libraries()
+    with threadpool_limits(3, "blas"):
+        multiply(1)
+        assert threads() == {3}

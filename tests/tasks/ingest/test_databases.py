@@ -9,12 +9,8 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from firstlight.tasks.core.errors import InputError, TransientError
-from firstlight.tasks.ingest.readers.addresses import with_password
-from firstlight.tasks.ingest.settings import IngestSettings
 
 PASSWORD = "s3cret-word"
 
@@ -52,15 +48,6 @@ def test_duckdb_s_widest_ids_are_not_rounded(read_log, tmp_path):
     with duckdb.connect(tmp_path / "shop.duckdb") as db:
         db.execute(f"create table log as select 1 as user_id, {10**20 + 1}::hugeint as item_id")
     assert read_log(tmp_path / "shop.duckdb").events == [("1", str(10**20 + 1))]
-
-
-@given(st.text("abc:@%/#&=", min_size=1).map(lambda text: f"PW{text}PW"))
-def test_no_password_stays_in_the_settings(password):
-    address = f"postgresql://ana:{password}@127.0.0.1/shop?sslmode=disable"
-    settings = IngestSettings(interactions=address, items="postgres://127.0.0.1/shop?password=PW")
-
-    assert "PW" not in repr(settings) + settings.model_dump_json()
-    assert with_password(settings.interactions) == address
 
 
 def free_port():
@@ -136,10 +123,17 @@ def test_postgresql_tables_keep_their_values(ingest, postgres, tmp_path):
 def test_postgresql_faults_are_told_apart_without_the_password(read_log, postgres, monkeypatch):
     query = "select 'u' as user_id, 'a' as item_id"
     closed = f"postgresql://ana:{PASSWORD}@127.0.0.1:{free_port()}/postgres"
+    fails_late = f"{query}, 1 / (9e5::int - n) from generate_series(1, 1e6::int) as n"
     execute_in(postgres, "create sequence counter")
     for address, sql, kind, message in [
         (postgres.replace(PASSWORD, f"{PASSWORD}!"), query, InputError, "PGPASSWORD"),
-        (postgres.replace(PASSWORD, f"{PASSWORD}%zz"), query, InputError, "invalid"),
+        (postgres.replace(PASSWORD, f"a@{PASSWORD}/%zz?"), query, InputError, "PGPASSWORD"),
+        (
+            postgres,
+            fails_late,
+            InputError,
+            "zero",
+        ),
         (postgres, "select * from missing", InputError, "missing"),
         (postgres, f"{query}, nextval('counter')", InputError, "read-only"),
         (closed, query, TransientError, "not available"),

@@ -1,10 +1,17 @@
 import hashlib
+import ssl
 import threading
 import zipfile
+from datetime import datetime
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from ipaddress import ip_address
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from firstlight.tasks.core.errors import InputError, TransientError
 from firstlight.tasks.ingest.readers import movielens
@@ -99,3 +106,26 @@ def test_public_exports_need_only_column_names_and_an_encoding(ingest, public_da
     plays = ingest(music / "user_artists.dat", attributes=tables, encoding="latin-1")
     assert plays.counts["interactions"] + plays.counts["interactions_without_item"] == 92_834
     assert "j-rock" in plays.values("tagID")["1"]
+
+
+def test_a_lapsed_certificate_is_named(tmp_path, monkeypatch):
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "a test")])
+    lapsed = x509.CertificateBuilder(
+        name, name, key.public_key(), 1, datetime(2020, 1, 1), datetime(2021, 1, 1)
+    ).add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False)
+    lapsed = lapsed.sign(key, SHA256())
+    pem = tmp_path / "site.pem"
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    pem.write_bytes(private + lapsed.public_bytes(Encoding.PEM))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(pem)
+    monkeypatch.setenv("SSL_CERT_FILE", str(pem))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        monkeypatch.setattr(movielens, "DOWNLOADS", f"https://127.0.0.1:{server.server_port}")
+        with pytest.raises(InputError, match=r"certificate has expired.*unpacked folder"):
+            movielens.download("1m", tmp_path / "downloads")
