@@ -2,10 +2,22 @@
 
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core import store
+from firstlight.tasks.core.dataset import Catalogue, Interactions
 from firstlight.tasks.core.summary import write_summary
+from firstlight.tasks.models.registry import load_scorer
+from firstlight.tasks.ranking import constraints
+from firstlight.tasks.ranking.constraints import meets_condition
+from firstlight.tasks.ranking.exposure import with_minimum_exposure
+from firstlight.tasks.ranking.never_show import read_never_show
+from firstlight.tasks.ranking.ranker import Ranker
+from firstlight.tasks.ranking.records import Audiences, Constraints, Lists
 from firstlight.tasks.ranking.settings import (
     CandidateSettings,
     ConstraintSettings,
@@ -13,19 +25,10 @@ from firstlight.tasks.ranking.settings import (
     RankingSettings,
 )
 
-if TYPE_CHECKING:
-    from firstlight.tasks.ranking.ranker import Ranker
-
 
 @stage
 def choose_candidates(out: Path, split: Path, settings: CandidateSettings) -> None:
     """Write the ascending catalogue rows of the items that may be listed."""
-    import numpy as np
-
-    from firstlight.tasks.core import store
-    from firstlight.tasks.core.dataset import Catalogue
-    from firstlight.tasks.ranking.constraints import meets_condition
-
     is_wanted = store.load(Catalogue, split / "catalogue").is_new | (settings.candidates == "all")
     is_chosen, notes = is_wanted, []
     if not is_wanted.any():
@@ -45,15 +48,6 @@ def build_constraints(
     out: Path, split: Path, chosen: Path, placed: Path | None, settings: ConstraintSettings
 ) -> None:
     """Write the `Constraints`, and the never-show table. Only a cap by group reads `placed`."""
-    import numpy as np
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    from firstlight.tasks.core import store
-    from firstlight.tasks.core.dataset import Catalogue, Interactions
-    from firstlight.tasks.ranking import constraints
-    from firstlight.tasks.ranking.records import Constraints
-
     catalogue = store.load(Catalogue, split / "catalogue")
     candidates = np.load(chosen / "candidates.npy")
     blocked = constraints.seen_pairs(
@@ -62,8 +56,6 @@ def build_constraints(
     pairs = pa.schema({"user_id": pa.string(), "item_id": pa.string()}).empty_table()
     notes = []
     if settings.never_show:
-        from firstlight.tasks.ranking.never_show import read_never_show
-
         pairs = read_never_show(settings.never_show, out)
         user_ids = pq.ParquetFile(split / "users.parquet").read()["user_id"]
         banned = constraints.listed_pairs(
@@ -98,8 +90,6 @@ def rank_users(
     n_shards: int = 1,
 ) -> None:
     """Rank for one shard of the users. The only shard of one needs no merging."""
-    from firstlight.tasks.core import store
-
     ranker = _ranker(scorer, split, constraints)
     lists, audiences = ranker.rank(settings.top, settings.audience_size, shard, n_shards)
     store.save(lists, out / "lists")
@@ -109,9 +99,6 @@ def rank_users(
 @stage
 def merge_shards(out: Path, shards: list[Path]) -> None:
     """Join the shards, given in order, into what a single shard would have held."""
-    from firstlight.tasks.core import store
-    from firstlight.tasks.ranking.records import Audiences, Lists
-
     lists = [store.load(Lists, shard / "lists") for shard in shards]
     audiences = [store.load(Audiences, shard / "audiences") for shard in shards]
     store.save(Lists.joined(lists), out / "lists")
@@ -129,13 +116,6 @@ def guarantee_exposure(
     settings: ExposureSettings,
 ) -> None:
     """Put each eligible new item in enough lists. Audiences stay as they are."""
-    import numpy as np
-
-    from firstlight.tasks.core import store
-    from firstlight.tasks.core.dataset import Catalogue
-    from firstlight.tasks.ranking.exposure import with_minimum_exposure
-    from firstlight.tasks.ranking.records import Lists
-
     catalogue = store.load(Catalogue, split / "catalogue")
     candidates = np.load(chosen / "candidates.npy")
     lists = with_minimum_exposure(
@@ -155,12 +135,6 @@ def guarantee_exposure(
     write_summary(out, {"promoted": promoted}, [note])
 
 
-def _ranker(scorer: Path, split: Path, constraints: Path) -> "Ranker":
-    from firstlight.tasks.core import store
-    from firstlight.tasks.core.dataset import Interactions
-    from firstlight.tasks.models.registry import load_scorer
-    from firstlight.tasks.ranking.ranker import Ranker
-    from firstlight.tasks.ranking.records import Constraints
-
+def _ranker(scorer: Path, split: Path, constraints: Path) -> Ranker:
     history = store.load(Interactions, split / "history")
     return Ranker(load_scorer(scorer), history, store.load(Constraints, constraints))

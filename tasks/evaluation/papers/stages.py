@@ -3,24 +3,32 @@
 import json
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from firstlight.tasks.cache.stage import stage
+from firstlight.tasks.core import store
 from firstlight.tasks.core.settings import Seeded
+from firstlight.tasks.evaluation.judge import Judge
+from firstlight.tasks.evaluation.papers.first import (
+    measure_grid,
+    neighbourhood_scorers,
+    over_repeats,
+)
+from firstlight.tasks.evaluation.papers.first_page import first_context, first_findings
+from firstlight.tasks.evaluation.papers.published import DATA_SETS
+from firstlight.tasks.evaluation.papers.second_page import second_context
 from firstlight.tasks.evaluation.sources import Trial
+from firstlight.tasks.features.records import Features
+from firstlight.tasks.models import random
 from firstlight.tasks.models.sources import Sources
+from firstlight.tasks.outputs.report.page import render_page
+from firstlight.tasks.ranking.records import Constraints
 
 
 @stage
 def measure_first_paper(out: Path, blend: Trial, sources: Sources, settings: Seeded) -> None:
     """Measure the first paper's whole grid on one split, beside `blend` and `random`."""
-    import numpy as np
-
-    from firstlight.tasks.core import store
-    from firstlight.tasks.evaluation.judge import Judge
-    from firstlight.tasks.evaluation.papers.first import measure_grid, neighbourhood_scorers
-    from firstlight.tasks.features.records import Features
-    from firstlight.tasks.models import random
-    from firstlight.tasks.ranking.records import Constraints
-
     judge = Judge.of(blend)
     scorers = neighbourhood_scorers(
         store.load(Features, sources.features).of_items(np.load(sources.candidates)),
@@ -36,14 +44,6 @@ def measure_first_paper(out: Path, blend: Trial, sources: Sources, settings: See
 @stage
 def write_papers(out: Path, log_summary: Path, repeats: list[Path], second: Path) -> None:
     """Write both papers' measures as one table, one page and a short summary."""
-    import pandas as pd
-
-    from firstlight.tasks.evaluation.papers.first import over_repeats
-    from firstlight.tasks.evaluation.papers.first_page import first_context, first_findings
-    from firstlight.tasks.evaluation.papers.published import DATA_SETS
-    from firstlight.tasks.evaluation.papers.second_page import second_context
-    from firstlight.tasks.outputs.report.page import render_page
-
     n_ratings = json.loads(log_summary.read_bytes())["counts"]["rows"]
     data_set = DATA_SETS.get(n_ratings)
     first = over_repeats([pd.read_parquet(each / "grid.parquet") for each in repeats], data_set)
