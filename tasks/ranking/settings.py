@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from firstlight.tasks.core.settings import StageSettings
+from firstlight.tasks.core.settings import Seeded, StageSettings
 
 
 class CandidateSettings(StageSettings, frozen=True):
@@ -19,7 +19,17 @@ class CandidateSettings(StageSettings, frozen=True):
     )
 
 
-class ConstraintSettings(StageSettings, frozen=True):
+class ControlSettings(Seeded, frozen=True):
+    control_share: float = Field(
+        0,
+        ge=0,
+        lt=1,
+        description="Share of users who get the plain trending list and join no audience, "
+        "as a control.",
+    )
+
+
+class ConstraintSettings(ControlSettings, frozen=True):
     never_show: Path | None = Field(
         None, description="Table of user and item pairs to keep out of lists and audiences."
     )
