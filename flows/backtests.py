@@ -7,7 +7,7 @@ from firstlight.flows import dag
 from firstlight.flows.settings import BacktestSettings, ReproduceSettings, Settings
 from firstlight.flows.summary import printable
 from firstlight.tasks.cache.stage import spread
-from firstlight.tasks.core.summary import SUMMARY
+from firstlight.tasks.core.summary import SUMMARY, read_summary
 from firstlight.tasks.evaluation.papers.second import run_second_paper
 from firstlight.tasks.evaluation.papers.stages import measure_first_paper, write_papers
 from firstlight.tasks.evaluation.sources import Fold, Trial
@@ -51,7 +51,7 @@ def _evaluate_fold(log: Path, items: Path, settings: BacktestSettings, fold: int
         chosen = settings.model_copy(update={"method": method})
         fitted, trial = _fit_without_hidden(held, chosen)
         measured[method] = measure_method(trial, dag.rank(fitted, chosen))
-        if fitted.sources.model:
+        if "column_worth" in read_summary(fitted.sources.model):
             learned = fitted.sources.model / SUMMARY
     return Fold(held / SUMMARY, measured, learned)
 

@@ -13,10 +13,9 @@ from firstlight.tasks.groups.mining.stages import mine_rules
 from firstlight.tasks.groups.partition.stages import partition_items
 from firstlight.tasks.groups.stages import fit_groups, place_items
 from firstlight.tasks.ingest.stages import ingest_inputs
-from firstlight.tasks.models.blend.stages import fit_blend
 from firstlight.tasks.models.registry import METHODS
 from firstlight.tasks.models.sources import Sources
-from firstlight.tasks.models.stages import prepare_scorer
+from firstlight.tasks.models.stages import fit_model, gather_known, prepare_scorer
 from firstlight.tasks.ranking.stages import (
     build_constraints,
     choose_candidates,
@@ -33,10 +32,12 @@ class Fitted:
 
     split: Path
     rules: Path
+    groups: Path
     chosen: Path
     constraints: Path
     sources: Sources
     scorer: Path
+    similar: Path
 
 
 def ingest(workspace: Workspace[Any]) -> tuple[Path, Path]:
@@ -44,7 +45,7 @@ def ingest(workspace: Workspace[Any]) -> tuple[Path, Path]:
     return ingest_inputs(workspace.locate_inputs(), workspace.settings)
 
 
-def fit(split: Path, settings: Settings) -> Fitted:
+def fit(split: Path, settings: Settings, with_similar: bool = False) -> Fitted:
     """Fit the chosen method. Stages that are given only known items never see a new one."""
     history, catalogue = split / "history", split / "catalogue"
     interrelated = METHODS[settings.method].interrelated
@@ -76,21 +77,28 @@ def fit(split: Path, settings: Settings) -> Fitted:
     constraints = build_constraints(
         split, chosen, placed if settings.cap_by == "group" else None, settings
     )
-    model = None
-    if settings.method == "blend":
-        model = fit_blend(history, known_features, rules, groups, known_neighbours, settings)
+    known = gather_known(catalogue, known_features, rules, groups, known_neighbours)
     sources = Sources(
+        known=known,
+        model=fit_model(history, known, settings),
         history=history,
         catalogue=catalogue,
-        known_features=known_features,
         features=features,
         candidates=chosen / "candidates.npy",
         neighbours=neighbours,
-        groups=groups,
         placed=placed,
-        model=model,
     )
-    return Fitted(split, rules, chosen, constraints, sources, prepare_scorer(sources, settings))
+    prepared = prepare_scorer(sources, with_similar)
+    return Fitted(
+        split,
+        rules,
+        groups,
+        chosen,
+        constraints,
+        sources,
+        prepared / "scorer",
+        prepared / "similar",
+    )
 
 
 def rank(fitted: Fitted, settings: Settings, n_shards: int = 1) -> Path:

@@ -27,7 +27,8 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     warnings = enforce(shrunken, force=settings.force)
 
     fitted, stored = together(
-        lambda: dag.fit(split, settings), lambda: store_history(split / "history")
+        lambda: dag.fit(split, settings, with_similar=True),
+        lambda: store_history(split / "history"),
     )
     ranked = dag.rank(fitted, settings, settings.shards if settings.dask_scheduler else 1)
 
@@ -48,9 +49,9 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
         chosen=fitted.chosen,
         ranked=ranked,
         constraints=fitted.constraints,
-        neighbours=fitted.sources.neighbours,
+        similar=fitted.similar,
         rules=fitted.rules,
-        groups=fitted.sources.groups,
+        groups=fitted.groups,
         numbered=numbered,
         previous_groups=past_groups[-1] if past_groups else None,
     )

@@ -15,7 +15,6 @@ from firstlight.tasks.groups.mining.settings import MiningSettings
 from firstlight.tasks.groups.partition.settings import PartitionSettings
 from firstlight.tasks.groups.settings import GroupSettings
 from firstlight.tasks.ingest.settings import HoldOutSettings, IngestSettings
-from firstlight.tasks.models.blend.settings import BlendSettings
 from firstlight.tasks.outputs.publish.settings import DEFAULT_OUT, SAMPLE_OUT, PublishSettings
 from firstlight.tasks.outputs.tables.settings import ExportSettings
 
@@ -35,7 +34,6 @@ class Settings(
     PublishSettings,
     ExportSettings,
     GroupSettings,
-    BlendSettings,
     PartitionSettings,
     MiningSettings,
     IngestSettings,

@@ -6,7 +6,7 @@ items shift catalogue rows, never known rows.
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -85,6 +85,38 @@ class Interactions:
         """Keep the entries that the booleans mark. Users and items keep their rows."""
         return self._with(keep, self._indptr_of(keep))
 
+    def renumbered(self, rows: np.ndarray, n_items: int) -> Self:
+        """Call item i by rows[i], and drop it if that is -1. The rows must keep their order."""
+        item_rows = rows.astype(np.int32, copy=False)[self.item_rows]
+        renamed = replace(self, n_items=n_items, item_rows=item_rows)
+        return renamed if item_rows.min(initial=0) >= 0 else renamed.where(item_rows >= 0)
+
+    def joined(self, other: Self) -> Self:
+        """Add the same users' interactions with other items."""
+        if not len(other.item_rows):
+            return self
+        places = np.searchsorted(self._cells(), other._cells()) + np.arange(len(other.item_rows))
+        is_own = np.ones(len(self.item_rows) + len(places), bool)
+        is_own[places] = False
+
+        def join(name: str) -> np.ndarray | None:
+            own, others = getattr(self, name), getattr(other, name)
+            if own is None and others is None:
+                return None
+            column = np.empty(len(is_own), (others if own is None else own).dtype)
+            # Only counts can be missing on one side, where every pair counts one.
+            column[is_own], column[places] = (1 if part is None else part for part in (own, others))
+            return column
+
+        columns: dict[str, Any] = {name: join(name) for name in _PAIR_FIELDS}
+        return replace(self, indptr=self.indptr + other.indptr, **columns)
+
+    def _cells(self) -> np.ndarray:
+        starts = np.arange(self.n_users, dtype=np.int64) * self.n_items
+        cells = np.repeat(starts, np.diff(self.indptr))
+        cells += self.item_rows
+        return cells
+
     def _indptr_of(self, keep: np.ndarray) -> np.ndarray:
         kept_before = np.zeros(len(keep) + 1, np.int32)
         np.cumsum(keep, out=kept_before[1:])
@@ -148,3 +180,7 @@ class Catalogue:
     def rows_of_known(self) -> np.ndarray:
         """Return each known row's catalogue row."""
         return np.flatnonzero(self.known_rows >= 0)
+
+    def with_early(self, history: Interactions) -> Interactions:
+        """Return all interactions by catalogue row, given those with known items by known row."""
+        return history.renumbered(self.rows_of_known(), len(self.is_new)).joined(self.early)

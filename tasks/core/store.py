@@ -1,9 +1,12 @@
 """Save a dataclass as a folder of plain files, and load it again. Nothing is pickled."""
 
 import json
+from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_type_hints
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pyarrow as pa
@@ -14,18 +17,33 @@ from pydantic import TypeAdapter
 Record = TypeVar("Record")
 
 _SPARSE_PARTS = ("data", "indices", "indptr", "shape")
+_FIELDS, _TYPE, _KEYS = "fields.json", "__type__", "__keys__"
 
 
 def save(record: Any, folder: Path) -> None:
     """Write each field: arrays and CSR matrices as .npy, tables as Parquet, the rest as JSON.
 
-    A field that is itself a dataclass becomes a subfolder. Equal records give equal bytes.
+    A field that is a dataclass becomes a subfolder, and so does a dict or a list that holds any
+    of these. Equal records give equal bytes.
     """
+    values = {field.name: getattr(record, field.name) for field in fields(record)}
+    _save_folder(values, _hints(type(record)), {_TYPE: type(record).__name__}, folder)
+
+
+def load(kind: type[Record], folder: Path) -> Record:
+    """Read what `save` wrote, as `kind` or the subclass of it that was saved.
+
+    Arrays are mapped from disk, so unused ones cost nothing.
+    """
+    record: Record = _load_folder(kind, folder)
+    return record
+
+
+def _save_folder(
+    values: Mapping[str, Any], hints: Mapping[str, Any], plain: dict[str, Any], folder: Path
+) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    hints = get_type_hints(type(record))
-    plain = {}
-    for field in fields(record):
-        name, value = field.name, getattr(record, field.name)
+    for name, value in values.items():
         if isinstance(value, np.ndarray):
             np.save(folder / f"{name}.npy", np.ascontiguousarray(value), allow_pickle=False)
         elif sp.issparse(value):
@@ -36,37 +54,95 @@ def save(record: Any, folder: Path) -> None:
             pq.write_table(value.combine_chunks(), folder / f"{name}.parquet")
         elif is_dataclass(value):
             save(value, folder / name)
+        elif _is_empty(value):
+            plain[name] = value
+        elif _needs_files(value, hints[name]):
+            # Entries go by position, since a key may be any text and a file's name may not.
+            entries = {str(at): each for at, each in enumerate(_entries(value))}
+            keys = list(value) if isinstance(value, dict) else len(value)
+            entry_hints = dict.fromkeys(entries, _entry_hint(hints[name]))
+            _save_folder(entries, entry_hints, {_KEYS: keys}, folder / name)
         else:
-            plain[name] = None if value is None else _dump(value, hints[name])
-    (folder / "fields.json").write_text(json.dumps(plain), encoding="utf-8")
+            number = value.item() if isinstance(value, np.generic) else value
+            plain[name] = _adapter(hints[name]).dump_python(number, mode="json")
+    (folder / _FIELDS).write_text(json.dumps(plain), encoding="utf-8")
 
 
-def load(kind: type[Record], folder: Path) -> Record:
-    """Read what `save` wrote. Arrays are mapped from disk, so unused ones cost nothing."""
-    plain = json.loads((folder / "fields.json").read_text(encoding="utf-8"))
-    values: dict[str, Any] = {}
-    for name, hint in get_type_hints(kind).items():
-        if name in plain:
-            value = plain[name]
-            values[name] = None if value is None else TypeAdapter(hint).validate_python(value)
-        elif (folder / f"{name}.npy").exists():
-            values[name] = _mapped(folder / f"{name}.npy")
-        elif (folder / f"{name}.indptr.npy").exists():
-            *arrays, shape = (_mapped(folder / f"{name}.{part}.npy") for part in _SPARSE_PARTS)
-            values[name] = sp.csr_array(tuple(arrays), shape=tuple(shape.tolist()))
-        elif (folder / f"{name}.parquet").exists():
-            # Not read_table, which imports the dataset machinery.
-            with pq.ParquetFile(folder / f"{name}.parquet") as file:
-                values[name] = file.read()
-        elif (folder / name).is_dir():
-            nested: Any = next(each for each in (hint, *get_args(hint)) if is_dataclass(each))
-            values[name] = load(nested, folder / name)
-    return kind(**values)
+def _load_folder(hint: Any, folder: Path) -> Any:
+    plain = json.loads((folder / _FIELDS).read_text(encoding="utf-8"))
+    if _KEYS in plain:
+        keys = plain[_KEYS]
+        count = keys if isinstance(keys, int) else len(keys)
+        entries = [_load_value(str(at), _entry_hint(hint), plain, folder) for at in range(count)]
+        return entries if isinstance(keys, int) else dict(zip(keys, entries, strict=True))
+    # Only among the classes that the code declares here, so a file cannot name code to run.
+    kind = next((each for each in _classes(hint) if each.__name__ == plain[_TYPE]), None)
+    if kind is None:
+        raise ValueError(f"{folder} holds a {plain[_TYPE]}, which is no {hint}")
+    hints = _hints(kind)
+    return kind(**{f.name: _load_value(f.name, hints[f.name], plain, folder) for f in fields(kind)})
 
 
-def _dump(value: Any, hint: Any) -> Any:
-    plain = value.item() if isinstance(value, np.generic) else value
-    return TypeAdapter(hint).dump_python(plain, mode="json")
+def _load_value(name: str, hint: Any, plain: Mapping[str, Any], folder: Path) -> Any:
+    if name in plain:
+        value = plain[name]
+        return value if _is_empty(value) else _adapter(hint).validate_python(value)
+    if (folder / name).is_dir():
+        return _load_folder(hint, folder / name)
+    if (folder / f"{name}.indptr.npy").exists():
+        *arrays, shape = (_mapped(folder / f"{name}.{part}.npy") for part in _SPARSE_PARTS)
+        return sp.csr_array(tuple(arrays), shape=tuple(shape.tolist()))
+    if (folder / f"{name}.parquet").exists():
+        # Not read_table, which imports the dataset machinery.
+        with pq.ParquetFile(folder / f"{name}.parquet") as file:
+            return file.read()
+    return _mapped(folder / f"{name}.npy")
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, dict | list) and not value)
+
+
+def _needs_files(value: Any, hint: Any) -> bool:
+    """Tell whether JSON would lose something: an array, a table, or a record's own class."""
+    if isinstance(value, dict | list):
+        entry_hint = _entry_hint(hint)
+        return any(_needs_files(each, entry_hint) for each in _entries(value))
+    if is_dataclass(value):
+        hints = _hints(type(value))
+        return type(value) is not hint or any(
+            _needs_files(getattr(value, field.name), hints[field.name]) for field in fields(value)
+        )
+    return isinstance(value, np.ndarray | pa.Table) or bool(sp.issparse(value))
+
+
+def _entries(container: dict[str, Any] | list[Any]) -> list[Any]:
+    return list(container.values()) if isinstance(container, dict) else container
+
+
+def _alternatives(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+
+
+def _entry_hint(hint: Any) -> Any:
+    containers = (each for each in _alternatives(hint) if get_origin(each) in (dict, list))
+    return next((get_args(each)[-1] for each in containers), Any)
+
+
+def _classes(hint: Any) -> Iterator[Any]:
+    for each in _alternatives(hint):
+        if isinstance(each, type):
+            yield each
+            for subclass in type.__subclasses__(each):
+                yield from _classes(subclass)
+
+
+_hints = cache(get_type_hints)
+
+
+@cache
+def _adapter(hint: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(hint)
 
 
 def _mapped(path: Path) -> np.ndarray:

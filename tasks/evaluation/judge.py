@@ -36,12 +36,12 @@ class Judge:
     @classmethod
     def of(cls, trial: Trial) -> Self:
         candidates = np.load(trial.candidates)
-        items = store.load(Catalogue, trial.split / "catalogue").items
+        catalogue = store.load(Catalogue, trial.split / "catalogue")
         return cls(
             load_scorer(trial.scorer),
-            store.load(Interactions, trial.split / "history"),
+            catalogue.with_early(store.load(Interactions, trial.split / "history")),
             read_truth(trial.truth, trial.split, candidates),
-            items["item_id"].take(candidates).to_pylist(),
+            catalogue.items["item_id"].take(candidates).to_pylist(),
         )
 
     def by_user(self, lists: np.ndarray) -> pd.DataFrame:

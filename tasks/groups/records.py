@@ -1,6 +1,7 @@
 """What the group stages hand to the later stages."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -63,3 +64,6 @@ class Placement:
     profiles: np.ndarray
     group_ids: np.ndarray
     similarities: np.ndarray
+
+    def of_items(self, rows: np.ndarray) -> Self:
+        return type(self)(self.profiles[rows], self.group_ids[rows], self.similarities[rows])

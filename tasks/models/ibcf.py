@@ -12,12 +12,11 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from firstlight.tasks.core import store
 from firstlight.tasks.core.dataset import Interactions
 from firstlight.tasks.core.kernels import kernel
-from firstlight.tasks.core.settings import StageSettings
-from firstlight.tasks.models.base import TITLE, Reasons
-from firstlight.tasks.models.sources import Sources
+from firstlight.tasks.models.base import TITLE, Findings, Model, Predictor, Reasons, Scorer
+from firstlight.tasks.models.inputs import Candidates, KnownItems, Today
+from firstlight.tasks.models.settings import MethodSettings
 from firstlight.tasks.similarity.records import Neighbours
 
 _SENTENCES = (
@@ -27,20 +26,20 @@ _SENTENCES = (
 
 
 @dataclass(frozen=True)
-class IbcfScorer:
+class IbcfScorer(Scorer):
     """The candidates' neighbourhoods.
 
     Attributes:
-        neighbours: Each candidate's nearest known items.
-        by_known: The same similarities as (n_known, n_candidates).
+        neighbours: Each candidate's nearest known items, by the rows that histories use.
+        by_known: The same similarities as (n_items, n_candidates).
     """
 
     neighbours: Neighbours
     by_known: sp.csr_array
 
     @classmethod
-    def over(cls, neighbours: Neighbours, n_known: int) -> Self:
-        return cls(neighbours, neighbours.matrix(n_known).T.tocsr())
+    def over(cls, neighbours: Neighbours, n_items: int) -> Self:
+        return cls(neighbours, neighbours.matrix(n_items).T.tocsr())
 
     def scores(self, history: Interactions) -> np.ndarray:
         scores = np.full((history.n_users, self.by_known.shape[1]), -np.inf, np.float32)
@@ -81,9 +80,23 @@ class IbcfScorer:
         )
 
 
-def build_scorer(sources: Sources, settings: StageSettings) -> IbcfScorer:
-    neighbours = store.load(Neighbours, sources.neighbours).of_items(np.load(sources.candidates))
-    return IbcfScorer.over(neighbours, store.load(Interactions, sources.history).n_items)
+class IbcfPredictor(Predictor):
+    def scorer(self, candidates: Candidates) -> IbcfScorer:
+        return IbcfScorer.over(self.similar(candidates), self.today.catalogue.n_items)
+
+
+@dataclass(frozen=True)
+class IbcfModel(Model):
+    """Holds nothing, since the neighbours are all that these methods need."""
+
+    def predictor(self, today: Today) -> IbcfPredictor:
+        return IbcfPredictor(today)
+
+
+def fit(
+    history: Interactions, known: KnownItems, settings: MethodSettings
+) -> tuple[IbcfModel, Findings]:
+    return IbcfModel(), {}
 
 
 def _preferences(history: Interactions) -> np.ndarray:
@@ -128,7 +141,7 @@ def _weighted_means(
 def _explain_pairs(
     history: tuple[np.ndarray, ...],
     neighbours: tuple[np.ndarray, ...],
-    n_known: int,
+    n_items: int,
     users: np.ndarray,
     candidates: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -137,7 +150,7 @@ def _explain_pairs(
     rows, similarities = neighbours
     means, entries = np.full(len(users), np.nan, np.float32), np.full(len(users), -1)
     # Users ascend, so an entry before the user's first is another user's. Row -1 is the spare slot.
-    entry_of = np.full(n_known + 1, -1)
+    entry_of = np.full(n_items + 1, -1)
     for pair in range(len(users)):
         start, candidate = indptr[users[pair]], candidates[pair]
         if pair == 0 or users[pair] != users[pair - 1]:

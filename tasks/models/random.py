@@ -1,24 +1,29 @@
 """The `random` baseline: a seeded hash of the user's and the item's ids."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import xxhash
 
-from firstlight.tasks.core import store
-from firstlight.tasks.core.dataset import Catalogue, Interactions
+from firstlight.tasks.core.dataset import Interactions
 from firstlight.tasks.core.kernels import kernel
-from firstlight.tasks.core.settings import Seeded
-from firstlight.tasks.models.base import Reasons
-from firstlight.tasks.models.sources import Sources
+from firstlight.tasks.models.base import Findings, Model, Predictor, Reasons, Scorer
+from firstlight.tasks.models.inputs import Candidates, KnownItems, Today
+from firstlight.tasks.models.settings import MethodSettings
 
 
 @dataclass(frozen=True)
-class RandomScorer:
+class RandomScorer(Scorer):
     """Holds (n_candidates,) uint64 hashes, so that no score depends on the other candidates."""
 
     item_keys: np.ndarray
+
+    @classmethod
+    def of(cls, item_ids: list[str], seed: int) -> Self:
+        keys = [xxhash.xxh3_64_intdigest(item_id.encode(), seed) for item_id in item_ids]
+        return cls(np.array(keys, np.uint64))
 
     def scores(self, history: Interactions) -> np.ndarray:
         return _uniform(history.user_keys, self.item_keys)
@@ -34,11 +39,26 @@ class RandomScorer:
         return Reasons(zeros - 1, sentences, is_fallback=np.ones(len(users), bool))
 
 
-def build_scorer(sources: Sources, settings: Seeded) -> RandomScorer:
-    items = store.load(Catalogue, sources.catalogue).items
-    ids = items["item_id"].take(np.load(sources.candidates)).to_pylist()
-    keys = [xxhash.xxh3_64_intdigest(item_id.encode(), settings.seed) for item_id in ids]
-    return RandomScorer(np.array(keys, np.uint64))
+@dataclass(frozen=True)
+class RandomPredictor(Predictor):
+    seed: int
+
+    def scorer(self, candidates: Candidates) -> RandomScorer:
+        return RandomScorer.of(candidates.items["item_id"].to_pylist(), self.seed)
+
+
+@dataclass(frozen=True)
+class RandomModel(Model):
+    seed: int
+
+    def predictor(self, today: Today) -> RandomPredictor:
+        return RandomPredictor(today, self.seed)
+
+
+def fit(
+    history: Interactions, known: KnownItems, settings: MethodSettings
+) -> tuple[RandomModel, Findings]:
+    return RandomModel(settings.seed), {}
 
 
 @kernel

@@ -1,54 +1,27 @@
-"""The methods by name. A method's module is imported only once it is used."""
+"""The methods by name."""
 
-import json
-from collections.abc import Callable
-from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, cast, get_type_hints
 
-if TYPE_CHECKING:
-    from firstlight.tasks.models.base import Scorer
-
-MethodName = Literal["blend", "im-ibcf", "ibcf", "cgaim", "random"]
-
-
-@dataclass(frozen=True)
-class Method:
-    """A way to score candidates.
-
-    Attributes:
-        module: Holds `build_scorer(sources, settings)`.
-        interrelated: Whether its neighbours come from interrelated attributes or plain ones.
-    """
-
-    module: str
-    interrelated: bool = True
-
-    def builder(self) -> Callable[..., "Scorer"]:
-        return cast(Callable[..., "Scorer"], import_module(self.module).build_scorer)
-
+from firstlight.tasks.core import store
+from firstlight.tasks.models import ibcf, random
+from firstlight.tasks.models.base import Method, Model, Scorer
+from firstlight.tasks.models.blend import scorer as blend
+from firstlight.tasks.models.cgaim import scorer as cgaim
+from firstlight.tasks.models.settings import MethodName
 
 METHODS: dict[MethodName, Method] = {
-    "blend": Method("firstlight.tasks.models.blend.scorer"),
-    "im-ibcf": Method("firstlight.tasks.models.ibcf"),
-    "ibcf": Method("firstlight.tasks.models.ibcf", interrelated=False),
-    "cgaim": Method("firstlight.tasks.models.cgaim.scorer"),
-    "random": Method("firstlight.tasks.models.random"),
+    "blend": Method(blend.fit),
+    "im-ibcf": Method(ibcf.fit),
+    "ibcf": Method(ibcf.fit, interrelated=False),
+    "cgaim": Method(cgaim.fit),
+    "random": Method(random.fit),
 }
 
 
-def save_scorer(scorer: "Scorer", method: MethodName, folder: Path) -> None:
-    from firstlight.tasks.core import store
-
-    store.save(scorer, folder)
-    (folder / "method.json").write_text(json.dumps(method), encoding="utf-8")
+# Here, because a saved model or scorer can be read only once its method's classes are imported.
+def load_model(folder: Path) -> Model:
+    return store.load(Model, folder)  # type: ignore[type-abstract]
 
 
-def load_scorer(folder: Path) -> "Scorer":
-    """Read a saved scorer as the class that its method's `build_scorer` returns."""
-    from firstlight.tasks.core import store
-
-    method = METHODS[json.loads((folder / "method.json").read_bytes())]
-    scorer: Scorer = store.load(get_type_hints(method.builder())["return"], folder)
-    return scorer
+def load_scorer(folder: Path) -> Scorer:
+    return store.load(Scorer, folder)  # type: ignore[type-abstract]

@@ -1,11 +1,14 @@
-"""The choice of method, and whatever the methods read while building a scorer."""
+"""The choice of method, and whatever the methods read while they are fitted."""
+
+from typing import Literal
 
 from pydantic import Field
 
-from firstlight.tasks.core.settings import Seeded
-from firstlight.tasks.models.cgaim.settings import ItemBasedSettings
-from firstlight.tasks.models.registry import MethodName
+from firstlight.tasks.models.blend.settings import BlendSettings
+from firstlight.tasks.models.cgaim.settings import CgaimSettings
+
+MethodName = Literal["blend", "im-ibcf", "ibcf", "cgaim", "random"]
 
 
-class MethodSettings(ItemBasedSettings, Seeded, frozen=True):
+class MethodSettings(CgaimSettings, BlendSettings, frozen=True):
     method: MethodName = Field("blend", description="How candidates are scored.")

@@ -1,30 +1,46 @@
-"""What a method may read."""
+"""The folders from which a fitted method scores."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
+from firstlight.tasks.core import store
+from firstlight.tasks.core.dataset import Catalogue, Interactions
+from firstlight.tasks.features.records import Features
+from firstlight.tasks.groups.records import Placement
+from firstlight.tasks.models.inputs import KnownItems, Today
+from firstlight.tasks.similarity.records import Neighbours
+
 
 @dataclass(frozen=True)
 class Sources:
-    """The folders of the earlier stages, from which a method builds its scorer.
+    """The folders of the earlier stages.
 
     Attributes:
-        history: Interactions with known items.
+        known: The KnownItems.
+        model: What the method learned, with the summary of its findings.
+        history: Interactions with the items that are known today.
         catalogue: The Catalogue.
-        known_features, features: Features by known row, and by catalogue row.
+        features: Features by catalogue row.
         candidates: The file of ascending catalogue rows that may be listed, as .npy.
         neighbours: Each catalogue row's nearest known items.
-        groups: The groups, as fitted on known items.
         placed: Each catalogue row's group.
-        model: What `blend` learned; None for the other methods.
     """
 
+    known: Path
+    model: Path
     history: Path
     catalogue: Path
-    known_features: Path
     features: Path
     candidates: Path
     neighbours: Path
-    groups: Path
     placed: Path
-    model: Path | None
+
+    def today(self) -> Today:
+        return Today.of(
+            store.load(KnownItems, self.known),
+            store.load(Interactions, self.history),
+            store.load(Catalogue, self.catalogue),
+            store.load(Features, self.features),
+            store.load(Neighbours, self.neighbours),
+            store.load(Placement, self.placed / "placement"),
+        )

@@ -30,7 +30,7 @@ class Lists:
         candidates: int32, padded with -1.
         scores: float32, padded with -inf.
         ratings: float32 predicted ratings; NaN where there is none.
-        because_rows: int32 known row of the history item that contributed most, or -1.
+        because_rows: int32 catalogue row of the history item that contributed most, or -1.
         sentence_codes: int32 positions in `sentences`, in which `TITLE` stands for that item.
         is_fallback: True where nothing personal is behind the score.
         is_promoted: True where the item is listed only to meet the minimum exposure.

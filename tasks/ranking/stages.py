@@ -136,5 +136,6 @@ def guarantee_exposure(
 
 
 def _ranker(scorer: Path, split: Path, constraints: Path) -> Ranker:
-    history = store.load(Interactions, split / "history")
+    catalogue = store.load(Catalogue, split / "catalogue")
+    history = catalogue.with_early(store.load(Interactions, split / "history"))
     return Ranker(load_scorer(scorer), history, store.load(Constraints, constraints))

@@ -26,6 +26,13 @@ class Neighbours:
         """Keep the first `size`, which is what a search for that many gives."""
         return type(self)(self.rows[:, :size].copy(), self.similarities[:, :size].copy())
 
+    def renumbered(self, rows: np.ndarray) -> Self:
+        """Call neighbour i by rows[i]. One whose row is -1 is dropped, and the rest move up."""
+        renamed = np.append(rows, -1).astype(np.int32)[self.rows]
+        order = np.argsort(renamed < 0, axis=1, kind="stable")
+        similarities = np.where(renamed < 0, np.float32(0), self.similarities)
+        return type(self)(*(np.take_along_axis(each, order, 1) for each in (renamed, similarities)))
+
     def matrix(self, n_known: int) -> sp.csr_array:
         """Return the similarities as (n_items, n_known) float32, each row stored best first."""
         found = self.rows >= 0

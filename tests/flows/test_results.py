@@ -15,7 +15,7 @@ FITTING = {
     "fit_groups",
     "fit_features",
     "find_known_neighbours",
-    "fit_blend",
+    "fit_model",
 }
 
 

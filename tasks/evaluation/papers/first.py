@@ -25,6 +25,7 @@ from firstlight.tasks.evaluation.truth import predicted_scores
 from firstlight.tasks.features.records import Features
 from firstlight.tasks.models.base import Scorer
 from firstlight.tasks.models.ibcf import IbcfScorer
+from firstlight.tasks.models.inputs import Today
 from firstlight.tasks.models.registry import METHODS
 from firstlight.tasks.ranking.ranker import Ranker
 from firstlight.tasks.ranking.records import Constraints
@@ -37,8 +38,9 @@ _GRID = ["method", "neighbours", "metric", "ranked", "top"]
 _GRID_TYPES = {"neighbours": "Int64", "top": "Int64"}
 
 
-def neighbourhood_scorers(hidden: Features, known: Features) -> dict[Variant, Scorer]:
+def neighbourhood_scorers(hidden: Features, today: Today) -> dict[Variant, Scorer]:
     """Make both methods at every size, from one search each."""
+    known = today.known.features
     values = known.binary_values()
     scorers: dict[Variant, Scorer] = {}
     for method in PAPER_METHODS:
@@ -47,9 +49,9 @@ def neighbourhood_scorers(hidden: Features, known: Features) -> dict[Variant, Sc
             known.owned(values),
             max(NEIGHBOURS),
             interrelated=METHODS[method].interrelated,
-        )
+        ).renumbered(today.rows_of_known)
         for size in NEIGHBOURS:
-            scorers[method, size] = IbcfScorer.over(found.nearest(size), known.n_items)
+            scorers[method, size] = IbcfScorer.over(found.nearest(size), today.catalogue.n_items)
     return scorers
 
 

@@ -6,7 +6,7 @@ Collaborative Filtering via Interrelationship Mining". Its Figures 2 and 3 print
 
 from itertools import product
 
-from firstlight.tasks.models.registry import MethodName
+from firstlight.tasks.models.settings import MethodName
 
 NEIGHBOURS = range(20, 61, 5)
 TOPS = (2, 4, 6, 8)

@@ -12,7 +12,7 @@ from firstlight.tasks.core import store
 from firstlight.tasks.core.dataset import Catalogue
 from firstlight.tasks.core.summary import read_summary
 from firstlight.tasks.evaluation.papers.second_measures import (
-    KnownItems,
+    GroupingInputs,
     measure_users,
     over_users,
     predict_hidden,
@@ -75,7 +75,7 @@ def _trial(
 @stage
 def measure_group_settings(out: Path, mined: Mined, settings: GroupSettings) -> None:
     """Group the whole catalogue at each threshold, and with each coefficient."""
-    known = KnownItems.load(mined.split, mined.fitted_features, mined.rules, mined.parts)
+    known = GroupingInputs.load(mined.split, mined.fitted_features, mined.rules, mined.parts)
     vary_group_settings(known, settings).to_parquet(out / "metrics.parquet")
 
 
@@ -84,7 +84,7 @@ def measure_groupings(
     out: Path, mined: Mined, features: Path, truth: Path, settings: GroupingTrialSettings
 ) -> None:
     """Predict one split's hidden ratings from each grouping, and measure each user."""
-    known = KnownItems.load(mined.split, mined.fitted_features, mined.rules, mined.parts)
+    known = GroupingInputs.load(mined.split, mined.fitted_features, mined.rules, mined.parts)
     catalogue = store.load(Catalogue, mined.split / "catalogue")
     hidden = read_truth(truth, mined.split, np.flatnonzero(catalogue.is_new))
     predictions = predict_hidden(known, store.load(Features, features), catalogue, hidden, settings)

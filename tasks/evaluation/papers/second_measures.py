@@ -37,7 +37,7 @@ _METHODS = {
 
 
 @dataclass(frozen=True)
-class KnownItems:
+class GroupingInputs:
     """All that a grouping is fitted on."""
 
     history: Interactions
@@ -74,7 +74,7 @@ def f_measure(classes: np.ndarray, group_ids: np.ndarray) -> float:
     return float(np.average(f1.max(axis=0), weights=class_sizes))
 
 
-def vary_group_settings(known: KnownItems, settings: GroupSettings) -> pd.DataFrame:
+def vary_group_settings(known: GroupingInputs, settings: GroupSettings) -> pd.DataFrame:
     """Measure CGAIM's groups with one setting changed at a time."""
     rows = []
     for experiment, name, values in (
@@ -89,7 +89,7 @@ def vary_group_settings(known: KnownItems, settings: GroupSettings) -> pd.DataFr
     return pd.DataFrame(rows)
 
 
-def _measure_groups(known: KnownItems, settings: GroupSettings) -> dict[str, float]:
+def _measure_groups(known: GroupingInputs, settings: GroupSettings) -> dict[str, float]:
     seconds = []
     for _ in range(_TIMINGS):
         started = time.perf_counter()
@@ -104,7 +104,7 @@ def _measure_groups(known: KnownItems, settings: GroupSettings) -> dict[str, flo
 
 
 def predict_hidden(
-    known: KnownItems,
+    known: GroupingInputs,
     features: Features,
     catalogue: Catalogue,
     truth: Interactions,
@@ -112,12 +112,12 @@ def predict_hidden(
 ) -> dict[str, np.ndarray]:
     """Return each method's prediction for each hidden rating, NaN where it has none."""
     history, hidden = known.history, np.flatnonzero(catalogue.is_new)
-    predictions = {}
+    known_rows, predictions = catalogue.known_rows[hidden], {}
     for method, changes in _METHODS.items():
         chosen = settings.model_copy(update=changes)
         groups = known.grouped(chosen)
         placement = place_catalogue(groups, groups.classes.of_items(features), history, catalogue)
-        scorer = scorer_for(hidden, catalogue, placement, groups, history, chosen)
+        scorer = scorer_for(placement.of_items(hidden), known_rows, groups, history, chosen)
         predictions[method] = predicted_ratings(scorer, history, truth)
     return predictions | {"user's mean": measures.mean_ratings(history)[truth.user_rows()]}
 

@@ -19,8 +19,7 @@ from firstlight.tasks.evaluation.papers.first_page import first_context, first_f
 from firstlight.tasks.evaluation.papers.published import DATA_SETS
 from firstlight.tasks.evaluation.papers.second_page import second_context
 from firstlight.tasks.evaluation.sources import Trial
-from firstlight.tasks.features.records import Features
-from firstlight.tasks.models import random
+from firstlight.tasks.models.random import RandomScorer
 from firstlight.tasks.models.sources import Sources
 from firstlight.tasks.outputs.report.page import render_page
 from firstlight.tasks.ranking.records import Constraints
@@ -30,11 +29,10 @@ from firstlight.tasks.ranking.records import Constraints
 def measure_first_paper(out: Path, blend: Trial, sources: Sources, settings: Seeded) -> None:
     """Measure the first paper's whole grid on one split, beside `blend` and `random`."""
     judge = Judge.of(blend)
-    scorers = neighbourhood_scorers(
-        store.load(Features, sources.features).of_items(np.load(sources.candidates)),
-        store.load(Features, sources.known_features),
-    )
-    scorers["random", None] = random.build_scorer(sources, settings)
+    today = sources.today()
+    hidden = today.catalogue.features.of_items(np.load(sources.candidates))
+    scorers = neighbourhood_scorers(hidden, today)
+    scorers["random", None] = RandomScorer.of(judge.item_ids, settings.seed)
     scorers["blend", None] = judge.scorer
     measure_grid(judge, store.load(Constraints, blend.constraints), scorers).to_parquet(
         out / "grid.parquet"

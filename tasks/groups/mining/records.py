@@ -1,10 +1,9 @@
 """What mining hands to the later stages."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-import pyarrow.parquet as pq
+import pyarrow as pa
 import scipy.sparse as sp
 
 
@@ -30,10 +29,8 @@ class Hypergraph:
         return (shared - sp.diags_array(shared.diagonal())).sign()
 
 
-def pair_confidences(rules: Path, n_known: int) -> sp.csr_array:
-    """Read the one-to-one rules' confidences, as consequents x antecedents."""
-    with pq.ParquetFile(rules / "rules.parquet") as file:
-        table = file.read()
+def pair_confidences(table: pa.Table, n_known: int) -> sp.csr_array:
+    """Return the one-to-one rules' confidences, as consequents x antecedents."""
     antecedents = table["antecedents"].combine_chunks()
     starts = antecedents.offsets.to_numpy()
     is_pair = np.diff(starts) == 1

@@ -7,7 +7,7 @@ from pydantic import Field
 from firstlight.tasks.similarity.settings import SimilaritySettings
 
 
-class ItemBasedSettings(SimilaritySettings, frozen=True):
+class CgaimSettings(SimilaritySettings, frozen=True):
     group_weight: float = Field(
         0.4,
         gt=0,

@@ -32,7 +32,7 @@ def report_content(
         "run": run,
         "read": summaries["separate_items"],
         "notes": [note for name in _READING_STAGES for note in summaries[name]["notes"]],
-        **_quality(summaries.get("fit_blend", {}), run["method"]),
+        **_quality(summaries.get("fit_model", {}), run["method"]),
         "exposure_chart": bar_chart(bands, "New items"),
         "most_shown": rows("from exposure order by list_count desc, item_id limit 7"),
         "new_items": _within_budget(rows(read_sql("report/new_items"))),

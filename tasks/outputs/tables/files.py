@@ -31,7 +31,7 @@ class _Names:
     items: pa.Array
     candidates: pa.Array
     known: pa.Array
-    known_titles: pa.Array
+    titles: pa.Array
 
 
 def write_files(sources: ExportSources, out: Path) -> dict[str, int]:
@@ -44,12 +44,12 @@ def write_files(sources: ExportSources, out: Path) -> dict[str, int]:
         items=item_ids,
         candidates=item_ids.take(np.load(sources.chosen / "candidates.npy")),
         known=item_ids.take(known),
-        known_titles=titles.take(known),
+        titles=titles,
     )
     tables = (
         _recommendations(store.load(Lists, sources.ranked / "lists"), names),
         _audiences(store.load(Audiences, sources.ranked / "audiences"), names),
-        _similar_items(store.load(Neighbours, sources.neighbours), names),
+        _similar_items(store.load(Neighbours, sources.similar), names),
         [_item_groups(read_parquet(sources.numbered / "item_groups.parquet"), catalogue)],
         [read_parquet(sources.numbered / "groups.parquet").sort_by("group_id")],
         [_rules(read_parquet(sources.rules / "rules.parquet"), names)],
@@ -93,7 +93,7 @@ def _recommendations(lists: Lists, names: _Names) -> Iterator[pa.Table]:
     names_item = np.array([bool(each[1]) for each in halves], bool)
     for user_rows, ranks, at in _filled(lists.candidates):
         because, codes = lists.because_rows.take(at), lists.sentence_codes.take(at)
-        titles = names.known_titles.take(pa.array(because, mask=(because < 0) | ~names_item[codes]))
+        titles = names.titles.take(pa.array(because, mask=(because < 0) | ~names_item[codes]))
         reasons = pc.binary_join_element_wise(
             starts.take(codes), titles, ends.take(codes), "", null_handling="replace"
         )
@@ -104,7 +104,7 @@ def _recommendations(lists: Lists, names: _Names) -> Iterator[pa.Table]:
                 "item_id": names.candidates.take(lists.candidates.take(at)),
                 "score": lists.scores.take(at),
                 "predicted_rating": pa.array(lists.ratings.take(at), from_pandas=True),
-                "because_item_id": names.known.take(pa.array(because, mask=because < 0)),
+                "because_item_id": names.items.take(pa.array(because, mask=because < 0)),
                 "reason": reasons,
                 "is_fallback": lists.is_fallback.take(at),
                 "is_promoted": lists.is_promoted.take(at),
@@ -130,7 +130,7 @@ def _similar_items(neighbours: Neighbours, names: _Names) -> Iterator[pa.Table]:
             {
                 "item_id": names.items.take(item_rows),
                 "rank": ranks,
-                "similar_item_id": names.known.take(neighbours.rows.take(at)),
+                "similar_item_id": names.items.take(neighbours.rows.take(at)),
                 "similarity": neighbours.similarities.take(at),
             }
         )

@@ -12,6 +12,7 @@ class ExportSources:
         stored: The database that already holds the history.
         log, items: The inputs as they were read, for their rejected rows.
         features: Features by catalogue row.
+        similar: Each item's most similar others, by catalogue row.
         groups: The groups as fitted, for each user's group.
         numbered: Each item's group, under the ids that last from run to run.
         previous_groups: The previous run's item_groups.parquet, if there is one.
@@ -25,7 +26,7 @@ class ExportSources:
     chosen: Path
     constraints: Path
     ranked: Path
-    neighbours: Path
+    similar: Path
     rules: Path
     groups: Path
     numbered: Path

@@ -72,7 +72,7 @@ def build(folder, method, has_ratings, more_items=(), shuffle=False, **chosen):
     item_ids = store.load(Catalogue, split / "catalogue").items["item_id"]
     return Built(
         load_scorer(fitted.scorer),
-        store.load(Interactions, split / "history"),
+        fitted.sources.today().interactions,
         list(pd.read_parquet(split / "users.parquet")["user_id"]),
         item_ids.take(np.load(fitted.sources.candidates)).to_pylist(),
     )

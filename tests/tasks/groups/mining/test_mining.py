@@ -145,7 +145,9 @@ def test_a_wide_sparse_log_needs_no_dense_table(mined):
     tracemalloc.stop()
 
     assert peak < 100 * 2**20  # the whole table would be 10,000 MB
-    assert {(7, 10_007), (10_007, 7)} <= set(pair_confidences(rules, 50_000).todok().keys())
+    assert {(7, 10_007), (10_007, 7)} <= set(
+        pair_confidences(pq.read_table(rules / "rules.parquet"), 50_000).todok().keys()
+    )
 
 
 def test_a_support_past_the_budget_is_refused():
@@ -167,11 +169,13 @@ def test_nothing_frequent_gives_an_empty_typed_table(mined):
     table = pq.read_table(rules / "rules.parquet")
     assert len(table) == 0
     assert table.schema.types == [pa.list_(pa.int32())] * 2 + [pa.float64()] * 3
-    assert pair_confidences(rules, 1).nnz == 0
+    assert pair_confidences(pq.read_table(rules / "rules.parquet"), 1).nnz == 0
 
 
 def test_pair_rules_leave_out_longer_antecedents(mined):
-    confidences = pair_confidences(mined(SEVEN_BASKETS, min_confidence=1), 5)
+    confidences = pair_confidences(
+        pq.read_table(mined(SEVEN_BASKETS, min_confidence=1) / "rules.parquet"), 5
+    )
     assert dict(confidences.todok()) == {(A, B): 1, (B, A): 1, (D, E): 1}
 
 

@@ -10,7 +10,7 @@ from firstlight.flows import dag
 from firstlight.flows.runtime.workspace import locked_workspace
 from firstlight.flows.settings import Settings
 from firstlight.tasks.core import store
-from firstlight.tasks.core.dataset import Catalogue, Interactions
+from firstlight.tasks.core.dataset import Catalogue
 from firstlight.tasks.ingest.stages import separate_items
 from firstlight.tasks.models.registry import load_scorer
 from tests.tasks.models.test_contract import Built, save_inputs
@@ -62,7 +62,7 @@ def build(folder, log=LOG, items=ITEMS, **chosen):
     item_ids = store.load(Catalogue, split / "catalogue").items["item_id"]
     built = Built(
         load_scorer(fitted.scorer),
-        store.load(Interactions, split / "history"),
+        fitted.sources.today().interactions,
         list(pd.read_parquet(split / "users.parquet")["user_id"]),
         item_ids.take(np.load(fitted.sources.candidates)).to_pylist(),
     )

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,7 +10,7 @@ from firstlight.tasks.models.base import TITLE
 from firstlight.tasks.models.cgaim.neighbours import Targets, group_neighbours, rating_matrix
 from firstlight.tasks.models.cgaim.pearson import fit_lines
 from firstlight.tasks.models.cgaim.scorer import scorer_for
-from firstlight.tasks.models.cgaim.settings import ItemBasedSettings
+from firstlight.tasks.models.cgaim.settings import CgaimSettings
 
 _ = np.nan
 # Items 0 to 2 are one group and item 3 another. Item 0 is twice item 1, less 1.
@@ -60,9 +58,8 @@ def scorer(history, n_groups=3, **chosen):
     """Score item 0, a new item in its group, and a new item like no group."""
     groups = groups_of(PURE[[0, 0, 0, 1]], [0, 0, 0, 1], PURE[:n_groups])
     placement = Placement(np.array([PURE[0], PURE[0], [0, 0, 0]]), np.array([0, 0, 3]), None)
-    catalogue = SimpleNamespace(known_rows=np.array([0, -1, -1]))
-    settings = ItemBasedSettings(**chosen)
-    return scorer_for(np.arange(3), catalogue, placement, groups, history, settings)
+    settings = CgaimSettings(**chosen)
+    return scorer_for(placement, np.array([0, -1, -1]), groups, history, settings)
 
 
 def random_ratings(random, shape):
