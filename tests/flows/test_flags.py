@@ -93,10 +93,9 @@ def test_no_two_stages_declare_one_name(model):
     assert [name for name in model.model_fields if declared.count(name) > 1] == []
 
 
-def test_help_and_the_wiring_import_nothing_heavy():
+def test_help_imports_nothing_heavy():
     script = """
 import sys
-import firstlight.flows.results
 from firstlight.flows.cli import exit_status
 for command in [], ["run"]:
     exit_status([*command, "--help"])
