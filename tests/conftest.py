@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from firstlight.flows.runtime.prefect_defaults import NO_TELEMETRY
+from tests import servers
 
 # No test may reach the developer's own Prefect server, profiles or database.
 _prefect_home = TemporaryDirectory()
@@ -94,6 +95,35 @@ def firstlight(tmp_path, prefect_api):
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The address of a real PostgreSQL server on loopback, with its password."""
+    if not servers.find_initdb():
+        pytest.skip("PostgreSQL is not installed")
+    with servers.postgres_server() as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def s3_environment():
+    if not shutil.which("weed"):
+        pytest.skip("SeaweedFS's weed is not on PATH")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        with servers.s3_server() as environment:
+            yield environment
+
+
+@pytest.fixture
+def s3(s3_environment, monkeypatch):
+    """A client of a real S3 server on loopback, which s3:// addresses now lead to."""
+    for name, value in s3_environment.items():
+        monkeypatch.setenv(name, value)
+    return servers.s3_client(s3_environment)
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ ChosenKind = Literal["category", "list", "flag", "number", "date", "text", "vect
 
 class SourceSettings(StageSettings, frozen=True):
     interactions: Location | None = Field(
-        None, description="The log: a file, glob, folder, database file or PostgreSQL address."
+        None, description="The log: a file, glob, folder, database file, s3:// or PostgreSQL URL."
     )
     items: Location | None = Field(None, description="The catalogue, in any of the same forms.")
     attributes: list[Location] = Field(

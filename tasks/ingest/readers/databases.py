@@ -8,6 +8,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from firstlight.sql import identifier, literal
+from firstlight.tasks.core import postgresql
 from firstlight.tasks.core.addresses import is_address, with_password
 from firstlight.tasks.core.errors import InputError, TransientError
 
@@ -19,16 +20,14 @@ _BATCH_ROWS = 100_000
 _STANDARD_TABLES = """
     select table_schema || '.' || table_name from information_schema.tables
     where table_schema not in ('pg_catalog', 'information_schema') order by 1"""
-# libpq gives these no code of their own while it connects.
-_LOGIN_FAULTS = ("password", "authentication", "does not exist", "pg_hba", "invalid")
 
 
 def engine_of(location: str) -> Engine | None:
-    if location.startswith(("postgresql://", "postgres://")):
+    if location.startswith(postgresql.SCHEMES):
         return "postgresql"
     if is_address(location):
         raise InputError(
-            f"{location}: only postgresql:// addresses can be read. "
+            f"{location}: only postgresql:// and object storage, such as s3://, can be read. "
             "Give the path of a file, a folder or a DuckDB or SQLite database instead."
         )
     if not (Path(location).is_file() and os.access(location, os.R_OK)):
@@ -137,13 +136,6 @@ def _copy_postgresql(location: str, choose: Choice, path: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    try:
-        from adbc_driver_postgresql import dbapi
-    except ImportError:
-        raise InputError(
-            f"{location}: reading PostgreSQL needs an extra. Install 'firstlight[postgres]'."
-        ) from None
-
     def readable(column: pa.Field) -> str:
         # The driver hands over uuid, vector and other such types as raw bytes.
         is_list = pa.types.is_list(column.type)
@@ -152,21 +144,8 @@ def _copy_postgresql(location: str, choose: Choice, path: Path) -> None:
         cast = "::text" + "[]" * is_list if is_opaque or pa.types.is_interval(kind) else ""
         return f"{identifier(column.name)}{cast}"
 
-    try:
-        connection = dbapi.connect(with_password(location))
-    except dbapi.Error as error:
-        # libpq quotes an address that it cannot parse, password and all.
-        cause = (
-            " ".join(str(error).split())
-            if "connection" in str(error) and "://" not in str(error)
-            else "the address is invalid"
-        )
-        if any(word in cause for word in _LOGIN_FAULTS):
-            raise InputError(
-                f"{location}: {cause}. Check the address. "
-                "A scheduled run takes its password from PGPASSWORD or ~/.pgpass."
-            ) from None
-        raise _refusal(location, Exception(cause), can_pass=True) from None
+    dbapi = postgresql.driver(location)
+    connection = postgresql.connect(location, with_password(location))
     try:
         with connection, connection.cursor() as cursor:
             cursor.execute("set transaction read only")

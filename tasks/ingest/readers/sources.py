@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.ingest.readers.objects import fetch, is_part
 from firstlight.tasks.ingest.settings import SourceSettings
 
 Format = Literal["text", "parquet", "json", "workbook"]
@@ -59,7 +60,8 @@ def locate_inputs(settings: SourceSettings, workspace: Path) -> Inputs:
 
         if settings.interactions or settings.items:
             raise InputError("--movielens supplies both inputs. Drop --interactions and --items.")
-        inputs = locate_movielens(settings.movielens, workspace / "downloads")
+        unpacked = fetch(settings.movielens, folder / "movielens")
+        inputs = locate_movielens(unpacked, workspace / "downloads")
         return replace(inputs, attributes=attributes)
     if not settings.interactions:
         raise InputError("The log of interactions is missing. Name it with --interactions.")
@@ -86,6 +88,7 @@ def _locate(flag: str, location: str, settings: SourceSettings, snapshot: Path) 
     from firstlight.tasks.ingest.readers.databases import engine_of, take_snapshot
 
     table, query = (getattr(settings, f"{flag}_{part}", None) for part in ("table", "query"))
+    location = fetch(location, snapshot.with_suffix(""))
     if engine := engine_of(location):
         label = take_snapshot(engine, location, table, query, flag, snapshot)
         return Source(flag, label, (snapshot,), (label,), ("parquet",))
@@ -105,12 +108,7 @@ def _locate(flag: str, location: str, settings: SourceSettings, snapshot: Path) 
 def _parts(flag: str, location: str) -> tuple[Path, ...]:
     path = Path(location).absolute()
     if path.is_dir():
-        # Exporters leave markers such as _SUCCESS and .part-0.crc beside the parts.
-        found = [
-            part
-            for part in path.rglob("*")
-            if not any(name.startswith((".", "_", "~$")) for name in part.relative_to(path).parts)
-        ]
+        found = [part for part in path.rglob("*") if is_part(part.relative_to(path))]
     elif path.exists():
         found = [path]
     else:

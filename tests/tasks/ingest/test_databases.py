@@ -1,18 +1,11 @@
-import os
-import shutil
-import socket
 import sqlite3
-import subprocess
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
 import duckdb
 import pytest
 
 from firstlight.tasks.core.errors import InputError, TransientError
-
-PASSWORD = "s3cret-word"
+from tests.servers import PASSWORD, execute_in, free_ports
 
 
 @pytest.mark.parametrize("connect", [duckdb.connect, sqlite3.connect], ids=["duckdb", "sqlite"])
@@ -50,44 +43,6 @@ def test_duckdb_s_widest_ids_are_not_rounded(read_log, tmp_path):
     assert read_log(tmp_path / "shop.duckdb").events == [("1", str(10**20 + 1))]
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    """The address of a PostgreSQL server of our own, with a password."""
-    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
-    if not found[-1]:
-        pytest.skip("PostgreSQL is not installed")
-    # PostgreSQL refuses to run as root.
-    user, port = "nobody" if os.geteuid() == 0 else None, free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "password").write_text(PASSWORD)
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [Path(found[-1]).with_name(program), "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "-U", "ana", "--pwfile=password", "-A", "scram-sha-256", "-N", "-E", "UTF8")
-        run("pg_ctl", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F", "-w", "start")
-        try:
-            yield f"postgresql://ana:{PASSWORD}@127.0.0.1:{port}/postgres"
-        finally:
-            run("pg_ctl", "-m", "immediate", "stop")
-
-
-def execute_in(address, *statements):
-    from adbc_driver_postgresql import dbapi
-
-    with dbapi.connect(address, autocommit=True) as connection, connection.cursor() as cursor:
-        for statement in statements:
-            cursor.execute(statement)
-
-
 @pytest.mark.slow
 def test_postgresql_tables_keep_their_values(ingest, postgres, tmp_path):
     user = "6f1c2d3e-0000-4000-8000-00000000000a"
@@ -122,7 +77,7 @@ def test_postgresql_tables_keep_their_values(ingest, postgres, tmp_path):
 @pytest.mark.slow
 def test_postgresql_faults_are_told_apart_without_the_password(read_log, postgres, monkeypatch):
     query = "select 'u' as user_id, 'a' as item_id"
-    closed = f"postgresql://ana:{PASSWORD}@127.0.0.1:{free_port()}/postgres"
+    closed = f"postgresql://ana:{PASSWORD}@127.0.0.1:{free_ports(1)[0]}/postgres"
     fails_late = f"{query}, 1 / (9e5::int - n) from generate_series(1, 1e6::int) as n"
     execute_in(postgres, "create sequence counter")
     for address, sql, kind, message in [
