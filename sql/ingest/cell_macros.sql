@@ -17,6 +17,13 @@ coalesce(
 create macro is_total(cell) as
 regexp_full_match(trimmed(cell), '(?i)(grand |sub-?)?totals?:?');
 
+-- A whole number that passed through a float or a decimal column is written as 11.0 or 190.00.
+create macro as_id(cell) as
+case
+    when contains(cell, '.0') then regexp_replace(trimmed(cell), '^(-?[1-9]\d*|0)\.0+$', '\1')
+    else trimmed(cell)
+end;
+
 -- A float holds whole ids exactly only up to 2^53. Data frames make floats of ids beside a gap.
 create macro float_as_id(cell) as
 case

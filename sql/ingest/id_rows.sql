@@ -1,6 +1,6 @@
--- One row per distinct spelling of an id. Spellings that differ only in outer spaces share a row.
+-- One row per distinct spelling of an id. Spellings of one id share a row.
 with ids as materialized (
-    select position, trimmed(spelling) as id
+    select position, as_id(spelling) as id
     from spellings
     where strlen(spelling) <= {max_id_bytes}
 ),

@@ -19,9 +19,22 @@ _PAIR_FIELDS = ("item_rows", "is_like", "ratings", "counts", "first_times", "las
 
 @dataclass(frozen=True)
 class RatingScale:
+    """How to read ratings.
+
+    Attributes:
+        lowest: The lowest that a known item was given. If negative, the scale is a signed one.
+        unrated: A number that the log writes for "used, but not rated".
+    """
+
     lowest: float
     highest: float
     like_from: float
+    unrated: float | None = None
+
+    def excludes(self, ratings: np.ndarray) -> np.ndarray:
+        """Mark the ratings that lie off the scale."""
+        is_off = (ratings > self.highest) | (ratings < (-self.highest if self.lowest < 0 else 0))
+        return is_off if self.unrated is None else is_off & (ratings != self.unrated)
 
 
 @dataclass(frozen=True)

@@ -163,7 +163,7 @@ class CatalogueReader:
         aliases = {f"c{position}": column for position, column in enumerate(columns)}
         staged = table.stage(f"raw_{name}", {"id": id_column, **aliases})
         table.require_rows()
-        cells = [f"trimmed({staged['id'].text}) as item_id"] + [
+        cells = [f"as_id({staged['id'].text}) as item_id"] + [
             f"{_plain(alias, staged[alias].sql_type)} as {alias}" for alias in aliases
         ]
         self.db.execute(f"create table {name} as select {', '.join(cells)} from raw_{name}")

@@ -17,7 +17,6 @@ from firstlight.tasks.ingest.summaries import Summary
 from firstlight.tasks.ingest.weights import weigh_events
 
 _ROLES = (roles.USER, roles.ITEM, roles.RATING, roles.COUNT, roles.TIME, roles.EVENT)
-_SCALE_TOPS = (1, 2, 5, 10, 100)
 _NULL_WORDS = ["NULL", "null", "None", "NA", "N/A", "NaN", "nan", r"\N"]
 
 
@@ -65,7 +64,6 @@ def read_log(table: Table, settings: LogSettings, summary: Summary) -> Log:
         ratings=ratings,
         counts=counts if ratings is None else None,
         times=_times(events, summary),
-        top_rating=None if ratings is None else _top_of_scale(ratings, label, columns["rating"]),
     )
 
 
@@ -114,16 +112,6 @@ def _ratings(events: Events, summary: Summary) -> np.ndarray | None:
     n_missing = int(np.isnan(events["rating"]).sum())
     summary.count("rows_without_rating", n_missing, "rows have no rating, and count as likes.")
     return events["rating"] if n_missing < len(events["rating"]) else None
-
-
-def _top_of_scale(ratings: np.ndarray, label: str, column: str) -> float:
-    highest = float(np.nanmax(ratings))
-    if highest > _SCALE_TOPS[-1]:
-        raise InputError(
-            f"{label}, column {column!r}: ratings reach {highest:g}, above any usual scale. "
-            f"If they are counts, pass --count-column {column!r}."
-        )
-    return float(next(top for top in _SCALE_TOPS if highest <= top))
 
 
 def _times(events: Events, summary: Summary) -> np.ndarray | None:

@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from firstlight.tasks.core.dataset import RatingScale
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.merging import merge_events, opens_pair
 from firstlight.tasks.ingest.records import Items, Log
-from firstlight.tasks.ingest.separation import Survey, rating_scale
+from firstlight.tasks.ingest.scales import fit_scale
+from firstlight.tasks.ingest.separation import Survey
 from firstlight.tasks.ingest.settings import HoldOutSettings
 
 # With fewer items first seen in the last share of the log, `auto` hides at random.
@@ -31,7 +33,7 @@ def hide_items(
 ) -> Fold:
     rows = survey.novelty.catalogue_rows
     is_known = np.append(survey.novelty.is_known, False)[rows]
-    log = _where(log, is_known[log.item_codes])
+    log = log.where(is_known[log.item_codes])
     by_time = settings.hide_by == "time" or (
         settings.hide_by == "auto"
         and log.times is not None
@@ -49,10 +51,10 @@ def hide_items(
             "Change --hidden-share, use fewer folds, or hide with --hide-by random."
         )
 
-    past = _where(log, is_past)
+    past = log.where(is_past)
     is_listed = is_hidden.copy()
     is_listed[past.item_codes] = True
-    truth = _truth(_where(log, is_seen), is_hidden, settings)
+    truth = _truth(log.where(is_seen), is_hidden, fit_scale(log, is_known, settings))
     return Fold(
         past,
         replace(items, cells=items.cells.take(rows[is_listed]), leaking=survey.leaking),
@@ -94,23 +96,9 @@ def _at_random(is_known: np.ndarray, settings: HoldOutSettings, fold: int) -> np
     return is_hidden
 
 
-def _where(log: Log, keep: np.ndarray) -> Log:
-    """Keep these events, and the users who still have some."""
-    if keep.all():
-        return log
-    sizes = np.add.reduceat(keep, log.indptr[:-1], dtype=np.int64)
-    columns = {name: getattr(log, name) for name in ("item_codes", "ratings", "counts", "times")}
-    return replace(
-        log,
-        users=log.users.filter(sizes > 0),
-        indptr=np.concatenate([[0], np.cumsum(sizes[sizes > 0])]),
-        **{name: column[keep] for name, column in columns.items() if column is not None},
-    )
-
-
-def _truth(log: Log, is_hidden: np.ndarray, settings: HoldOutSettings) -> pa.Table:
+def _truth(log: Log, is_hidden: np.ndarray, scale: RatingScale | None) -> pa.Table:
     rows = np.where(is_hidden, np.arange(len(is_hidden)), -1)
-    hidden = merge_events(log, rows, len(rows), rating_scale(log, settings))
+    hidden = merge_events(log, rows, len(rows), scale)
     ratings = np.full(len(hidden.is_like), np.nan) if hidden.ratings is None else hidden.ratings
     return pa.table(
         {

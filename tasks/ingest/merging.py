@@ -92,8 +92,14 @@ def _merge_block(
     if times is not None:
         pairs |= {"first_times": times[starts], "last_times": times[starts + sizes - 1]}
     if log.ratings is not None and scale is not None:
-        ratings = _latest_ratings(log.ratings[events], times, starts, sizes)
-        return pairs | {"ratings": ratings, "is_like": ~(ratings < np.float32(scale.like_from))}
+        given = log.ratings[events]
+        is_outlier = scale.excludes(given)
+        is_blank = is_outlier if scale.unrated is None else is_outlier | (given == scale.unrated)
+        ratings = _latest_ratings(np.where(is_blank, np.nan, given), times, starts, sizes)
+        is_like = ~(ratings < np.float32(scale.like_from))
+        if is_outlier.any():
+            is_like &= ~np.logical_and.reduceat(is_outlier, starts)
+        return pairs | {"ratings": ratings, "is_like": is_like}
     counts = (
         sizes if log.counts is None else np.add.reduceat(log.counts[events], starts, dtype=float)
     )

@@ -1,9 +1,12 @@
 """The inputs as they were read, before known items are told from new ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
+
+_EVENT_FIELDS = ("item_codes", "ratings", "counts", "times", "amounts")
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,8 @@ class Log:
         ratings: (n_events,) float32, NaN where an event has none.
         counts: (n_events,) float32; the count times the event type's weight.
         times: (n_events,) int64 epoch seconds.
-        top_rating: The top of the rating scale.
+        amounts: (n_events,) float32 money: negative for a refund, 0 for a cancelled order or an
+            event that is no sale, and NaN where a sale has none.
     """
 
     users: pa.Table
@@ -28,7 +32,20 @@ class Log:
     ratings: np.ndarray | None = None
     counts: np.ndarray | None = None
     times: np.ndarray | None = None
-    top_rating: float | None = None
+    amounts: np.ndarray | None = None
+
+    def where(self, keep: np.ndarray) -> Self:
+        """Keep these events, and the users who still have some."""
+        if keep.all():
+            return self
+        sizes = np.add.reduceat(keep, self.indptr[:-1], dtype=np.int64)
+        columns = {name: getattr(self, name) for name in _EVENT_FIELDS}
+        return replace(
+            self,
+            users=self.users.filter(sizes > 0),
+            indptr=np.concatenate([[0], np.cumsum(sizes[sizes > 0])]),
+            **{name: column[keep] for name, column in columns.items() if column is not None},
+        )
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from firstlight.sql import read_sql
-from firstlight.tasks.core.dataset import Attributes, Catalogue, Interactions, RatingScale
+from firstlight.tasks.core.dataset import Attributes, Catalogue, Interactions
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.merging import merge_events
 from firstlight.tasks.ingest.novelty import Novelty, find_new_items
 from firstlight.tasks.ingest.records import Items, Log
+from firstlight.tasks.ingest.scales import describe_scale, fit_scale
 from firstlight.tasks.ingest.schema.columns import TypedColumns, find_leaking, type_columns
 from firstlight.tasks.ingest.schema.roles import listed, words
 from firstlight.tasks.ingest.settings import SeparationSettings
@@ -62,19 +63,11 @@ def survey_items(
     return Survey(novelty, columns, leaking)
 
 
-def rating_scale(log: Log, settings: SeparationSettings) -> RatingScale | None:
-    if log.ratings is None or log.top_rating is None:
-        return None
-    middle = 3.0 if log.top_rating == 5 else log.top_rating / 2
-    like_from = middle if settings.like_from is None else settings.like_from
-    lowest = float(np.fmin.reduce(log.ratings, initial=log.top_rating))
-    return RatingScale(lowest, log.top_rating, like_from)
-
-
 def separate(log: Log, survey: Survey, settings: SeparationSettings) -> Split:
-    novelty, scale = survey.novelty, rating_scale(log, settings)
+    novelty = survey.novelty
     is_known, n_items = novelty.is_known, len(novelty.is_new)
     known_rows = np.where(is_known, np.cumsum(is_known) - 1, -1).astype(np.int32)
+    scale = fit_scale(log, novelty.for_log(known_rows) >= 0, settings)
     history = merge_events(log, novelty.for_log(known_rows), int(is_known.sum()), scale)
     if not history.is_like.any():
         raise InputError(
@@ -120,9 +113,7 @@ def summarise(log: Log, survey: Survey, split: Split, settings: SeparationSettin
         summary.notes.append("The catalogue has no usable attributes, so new items look alike.")
     summary.notes += [*columns.notes, novelty.sentence]
     if scale := history.scale:
-        summary.notes.append(
-            f"A like is a rating of {scale.like_from:g} or more, of {scale.highest:g}."
-        )
+        describe_scale(log, scale, summary)
     elif settings.like_from is not None:
         summary.notes.append("The log has no ratings, so --like-from does not apply.")
 

@@ -85,12 +85,21 @@ class CatalogueSettings(FileSettings, frozen=True):
     )
 
 
-class SeparationSettings(SpellingSettings, frozen=True):
+class RatingSettings(StageSettings, frozen=True):
     like_from: float | None = Field(
         None,
         allow_inf_nan=False,
         description="Lowest rating that counts as a like. Default: the middle of the scale.",
     )
+    top_rating: float | None = Field(
+        None, gt=0, le=1e6, description="Top of the rating scale. Default: from the ratings."
+    )
+    zero_rating: Literal["unrated", "lowest"] | None = Field(
+        None, description="What a rating of 0 means. Default: from how common it is."
+    )
+
+
+class SeparationSettings(RatingSettings, SpellingSettings, frozen=True):
     added_column: str | None = Field(
         None, description="The catalogue's date added, or 'none'. Default: by name."
     )

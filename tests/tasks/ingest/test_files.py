@@ -168,7 +168,6 @@ def test_stray_quotes_can_be_plain_text(read_log):
         ),
         ("log.csv", b"who,item\nann,b\n", "usual name for the user id.*--user-column"),
         ("log.csv", b"user,item,rating\n1,2,3\nTotal,,3\n", "line 3: the row is a total"),
-        ("log.csv", b"user,item,rating\n1,2,4000\n", "--count-column"),
         ("log.csv", b"user,item\n1," + b"x" * 1_001 + b"\n", "limit of 1000 bytes"),
         ("log.csv", b"user,item" + b"".join(b",c%d" % n for n in range(5_000)), "limit of 5,000"),
         ("log.csv.gz", gzip.compress(CLEAN.encode())[:-9], "not a whole gzip"),

@@ -35,8 +35,8 @@ def test_ids_are_text_whatever_their_type(ingest):
 
 
 def test_no_id_in_common_shows_examples_from_both(ingest):
-    with pytest.raises(InputError, match=r"no item id in common.*'7\.0'.*'7'"):
-        ingest("user,item\nu,7.0\n", "item\n7\n")
+    with pytest.raises(InputError, match=r"no item id in common.*'SK-7'.*'7'"):
+        ingest("user,item\nu,SK-7\n", "item\n7\n")
 
 
 def test_the_latest_rating_wins_and_ties_take_their_mean(ingest):
