@@ -16,7 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from firstlight.tasks.core.errors import InputError
-from firstlight.tasks.outputs.publish.runs import find_latest
+from firstlight.tasks.outputs.publish.latest import find_latest
 from firstlight.tasks.outputs.tables import DATABASE
 
 # A title must not be able to move the cursor or recolour the terminal.

@@ -35,7 +35,7 @@ def computed(run):
 
 
 def rows(run, table):
-    return pd.read_parquet(run / f"{table}.parquet")
+    return pd.read_parquet(run / f"{table}.parquet").drop(columns="run_id", errors="ignore")
 
 
 def test_reruns_compute_only_what_a_change_reaches(run_pipeline, shop):

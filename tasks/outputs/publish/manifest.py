@@ -1,5 +1,6 @@
 """The record of one published run."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from firstlight.tasks.outputs.tables import FORMAT_VERSION
 
 MANIFEST = "manifest.json"
+RUN_ID = re.compile(r"\d{8}T\d{6}\.\d{3}Z")
 
 
 class StageRecord(BaseModel, frozen=True):
@@ -39,6 +41,9 @@ class Manifest(BaseModel, frozen=True):
     examples: list[dict[str, Any]]
     stages: list[StageRecord]
     files: dict[str, str] = {}
+
+    def as_json(self) -> bytes:
+        return self.model_dump_json(indent=2).encode()
 
 
 def read_manifest(folder: Path) -> Manifest | None:

@@ -1,7 +1,6 @@
 """Published runs: folders that never change, and one link that switches between them."""
 
 import os
-import re
 import shutil
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -11,13 +10,12 @@ from itertools import groupby
 from pathlib import Path
 from uuid import uuid4
 
-from firstlight.tasks.cache.fingerprint import file_digest
+from firstlight.tasks.cache.fingerprint import file_digest, file_digests
 from firstlight.tasks.cache.job import draft_of
 from firstlight.tasks.core.errors import InputError
-from firstlight.tasks.outputs.publish.manifest import MANIFEST, Manifest, read_manifest
-from firstlight.tasks.outputs.publish.settings import DEFAULT_OUT, SAMPLE_OUT
-
-_RUN_ID = re.compile(r"\d{8}T\d{6}\.\d{3}Z")
+from firstlight.tasks.outputs.publish.destination import Destination
+from firstlight.tasks.outputs.publish.manifest import MANIFEST, RUN_ID, Manifest, read_manifest
+from firstlight.tasks.outputs.tables.run_ids import stamp_run_id
 
 
 @dataclass(frozen=True)
@@ -30,9 +28,12 @@ class Run:
         path = self.folder / name
         return path.is_file() and file_digest(path) == self.manifest.files.get(name)
 
+    def files(self) -> dict[str, Path]:
+        return {name: self.folder / name for name in self.manifest.files}
+
 
 @dataclass(frozen=True)
-class Shelf:
+class Shelf(Destination):
     """The runs in `folder`, of which `link` points at the current one.
 
     Its caller holds the workspace's lock. Drafts go to `scratch`, on the same file system.
@@ -67,38 +68,42 @@ class Shelf:
         return distinct[max(0, len(distinct) - limit) :]
 
     def publish(self, files: Mapping[str, Path], manifest: Manifest, keep: Collection[Run]) -> Run:
-        """Make these files the current run in one step, then prune the runs outside `keep`."""
-        self.require_own_link()
-        replaced = self._current_id()
-        digests = {name: file_digest(path) for name, path in sorted(files.items())}
-        manifest = manifest.model_copy(update={"run_id": _id_after(replaced), "files": digests})
-        run = Run(self.folder / manifest.run_id, manifest)
-        self._write(files, run)
-        self._switch_to(run)
-        # The replaced run stays too: a reader may be half-way through its files.
-        kept = {manifest.run_id, replaced, *(each.folder.name for each in keep)}
-        for old in self._runs():
-            if old.folder.name not in kept:
-                _remove(old)
-        return run
+        """Give these files a run id and make them the current run. Prune those outside `keep`."""
+        manifest = manifest.model_copy(update={"run_id": _id_after(self._current_id())})
+        manifest = self.receive(files, manifest, [run.folder.name for run in keep])
+        return Run(self.folder / manifest.run_id, manifest)
 
-    def _write(self, files: Mapping[str, Path], run: Run) -> None:
+    def current_manifest(self) -> Manifest | None:
+        self.require_own_link()
+        return read_manifest(self.link)
+
+    def write(self, files: Mapping[str, Path], manifest: Manifest) -> Manifest:
         with draft_of(self._scratch_name()) as draft:
             # Copies and not hard links, so that damage to the cache cannot reach the results.
             for name, path in files.items():
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, draft / name)
-            (draft / MANIFEST).write_text(run.manifest.model_dump_json(indent=2), encoding="utf-8")
-            for path in [*draft.iterdir(), draft]:
+            stamp_run_id(draft, manifest.run_id)
+            digests = dict(sorted(file_digests(draft).items()))
+            manifest = manifest.model_copy(update={"files": digests})
+            (draft / MANIFEST).write_bytes(manifest.as_json())
+            for path in [*draft.rglob("*"), draft]:
                 _flush(path)
             self.folder.mkdir(parents=True, exist_ok=True)
-            draft.rename(run.folder)
+            draft.rename(self.folder / manifest.run_id)
         _flush(self.folder)
+        return manifest
 
-    def _switch_to(self, run: Run) -> None:
-        link = self._scratch_name()
-        link.symlink_to(run.folder.relative_to(self.link.parent), target_is_directory=True)
+    def commit(self, manifest: Manifest) -> None:
+        link, target = self._scratch_name(), self.folder / manifest.run_id
+        link.symlink_to(target.relative_to(self.link.parent), target_is_directory=True)
         link.replace(self.link)
         _flush(self.link.parent)
+
+    def prune(self, spared: set[str]) -> None:
+        for run in self._runs():
+            if run.folder.name not in spared:
+                _remove(run)
 
     def _scratch_name(self) -> Path:
         return self.scratch / f"publish-{uuid4().hex}"
@@ -107,29 +112,17 @@ class Shelf:
         if not self.link.is_symlink():
             return None
         target = self.link.parent / self.link.readlink()
-        is_ours = target.parent == self.folder and _RUN_ID.fullmatch(target.name)
+        is_ours = target.parent == self.folder and RUN_ID.fullmatch(target.name)
         return target.name if is_ours else None
 
     def _runs(self) -> list[Run]:
         return [
             Run(folder, manifest)
             for folder in sorted(self.folder.glob("*"))
-            if _RUN_ID.fullmatch(folder.name)
+            if RUN_ID.fullmatch(folder.name)
             and not folder.is_symlink()
             and (manifest := read_manifest(folder))
         ]
-
-
-def find_latest(out: Path | None) -> Path:
-    """Return the folder of the latest run: under `out`, or else under either default folder."""
-    places = [DEFAULT_OUT, SAMPLE_OUT] if out is None else [out]
-    for place in places:
-        if (place / "latest" / MANIFEST).is_file():
-            return (place / "latest").resolve()
-    raise InputError(
-        f"There are no results in {' or '.join(map(str, places))}. "
-        "Make some with `firstlight run`, or name their folder with --out."
-    )
 
 
 def _id_after(last_id: str | None) -> str:
@@ -142,9 +135,13 @@ def _id_after(last_id: str | None) -> str:
 
 def _remove(run: Run) -> None:
     """Delete the files that the run's manifest lists. Anything else keeps its folder alive."""
-    for path in run.folder.iterdir():
-        if path.name in run.manifest.files:
+    for path in sorted(run.folder.rglob("*"), reverse=True):
+        name = path.relative_to(run.folder).as_posix()
+        if name in run.manifest.files:
             path.unlink()
+        elif any(each.startswith(f"{name}/") for each in run.manifest.files):
+            with suppress(OSError):
+                path.rmdir()
     (run.folder / MANIFEST).unlink()  # Last, so that the next run can finish a killed removal.
     with suppress(OSError):
         run.folder.rmdir()

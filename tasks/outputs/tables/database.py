@@ -89,7 +89,10 @@ def add_inputs(connection: DuckDBPyConnection, sources: ExportSources) -> None:
 
 def add_results(connection: DuckDBPyConnection, sources: ExportSources, files: Path) -> None:
     for name in RESULT_TABLES:
-        connection.execute(f"create table {name} as from {_scan(files / f'{name}.parquet')}")
+        rows = (
+            f"select columns(lambda name: name != 'run_id') from {_scan(files / f'{name}.parquet')}"
+        )
+        connection.execute(f"create table {name} as {rows}")
     assigned = read_parquet(sources.groups / "user_groups.parquet")
     lasting_ids = np.load(sources.numbered / "group_ids.npy")[assigned["group_id"].to_numpy()]
     _run(
@@ -117,6 +120,7 @@ def add_run(
             settings.cap if settings.cap_by else None,
         ],
     )
+    connection.execute("alter table run_info add column run_id varchar")  # Filled at publication.
     connection.execute(
         f"insert into rejects by name from {_scan(sources.log / 'rejects.parquet')};"
         f"insert into rejects by name from {_scan(sources.items / 'rejects.parquet')}"

@@ -13,6 +13,11 @@ from firstlight.tasks.core import store
 from firstlight.tasks.core.dataset import Catalogue
 from firstlight.tasks.core.resources import blocks, in_parallel
 from firstlight.tasks.models.base import TITLE
+from firstlight.tasks.outputs.tables.run_ids import (
+    TABLES_WITH_RUN_ID,
+    placeholder_options,
+    with_placeholder,
+)
 from firstlight.tasks.outputs.tables.sources import ExportSources
 from firstlight.tasks.ranking.records import Audiences, Lists
 from firstlight.tasks.similarity.records import Neighbours
@@ -65,10 +70,12 @@ def read_parquet(path: Path) -> pa.Table:
 
 
 def _write(tables: Iterable[pa.Table], path: Path) -> int:
-    parts = iter(tables)
+    has_run_id = path.stem in TABLES_WITH_RUN_ID
+    parts = map(with_placeholder, tables) if has_run_id else iter(tables)
     first = next(parts)
+    options = placeholder_options(first.column_names) if has_run_id else {}
     repetitive = [name for name in first.column_names if name.endswith(("_id", "rank"))]
-    with pq.ParquetWriter(path, first.schema, use_dictionary=repetitive) as writer:
+    with pq.ParquetWriter(path, first.schema, use_dictionary=repetitive, **options) as writer:
         writer.write_table(first)
         for part in parts:
             writer.write_table(part)

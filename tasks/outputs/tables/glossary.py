@@ -103,6 +103,7 @@ _MEANINGS = {
     "rejects.line": "The row's line in that file.",
     "rejects.text": "The row as it was read.",
     "run_info.audience_size": "Length of a full audience.",
+    "run_info.run_id": "This run: its time of publication in UTC.",
     "similar_items.similarity": "Similarity of the two items' attributes, from 0 to 1.",
     "user_favourite_groups.like_count": "Items of the group that the user likes.",
     "user_favourite_groups.share": "like_count over all of the user's likes.",

@@ -5,8 +5,9 @@ import pytest
 from firstlight.tasks.cache.pruning import prune_cache, remove_drafts
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.outputs.publish.guard import enforce, failed_checks, shrunken_counts
+from firstlight.tasks.outputs.publish.latest import find_latest
 from firstlight.tasks.outputs.publish.manifest import Manifest
-from firstlight.tasks.outputs.publish.runs import Shelf, find_latest
+from firstlight.tasks.outputs.publish.runs import Shelf
 
 
 @pytest.fixture
@@ -31,7 +32,11 @@ def publish(shelf, tmp_path):
             examples=[],
             stages=[],
         )
-        return shelf.publish({"a": source, "b": source}, manifest, shelf.earlier(results, keep))
+        return shelf.publish(
+            {"a": source, "b": source, "model/deep/c": source},
+            manifest,
+            shelf.earlier(results, keep),
+        )
 
     return publish
 

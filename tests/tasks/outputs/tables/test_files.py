@@ -1,6 +1,7 @@
 import pandas as pd
 import pyarrow.parquet as pq
 
+from firstlight.tasks.outputs.publish.manifest import read_manifest
 from firstlight.tasks.outputs.tables import files
 from tests.shop import ITEMS, RATINGS, log_of, publish, rows
 
@@ -27,12 +28,26 @@ def test_odd_ids_reach_the_files_and_the_database_unchanged(tmp_path, monkeypatc
     for name, columns in CONTRACT.items():
         table = pq.read_table(folder / f"{name}.parquet")
         assert table.column_names[: len(columns.split())] == columns.split()
+        table = table.select([column for column in table.column_names if column != "run_id"])
         assert [tuple(row.values()) for row in table.to_pylist()] == rows(folder, f"from {name}")
     assert rows(folder, "select item_id, because_item_id, rank from user_list('u5')") == [
         ("new-c", "c1", 1),
         (odd["new-h"], odd["h1"], 2),
     ]
     assert ([odd["h1"]], ["007"]) in rows(folder, "select antecedents, consequents from rules")
+
+
+def test_rows_carry_their_own_run_s_id_even_when_the_export_is_reused(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_ROW_GROUP", 4)
+    lookalike = "00000000T000000.000Z"
+
+    for folder in [publish(tmp_path, RATINGS | {lookalike: RATINGS["u1"]}) for _ in range(2)]:
+        assert rows(folder, "select run_id from run_info") == [(folder.name,)]
+        for path in folder / "recommendations.parquet", folder / "audiences.parquet":
+            table = pq.read_table(path, filters=[("run_id", "=", folder.name)])
+            assert table.num_rows == pq.read_metadata(path).num_rows > 4
+            assert lookalike in table["user_id"].to_pylist()
+    assert all(stage.cached for stage in read_manifest(folder).stages)
 
 
 def test_without_ratings_no_rating_is_predicted(run_pipeline):
