@@ -16,23 +16,35 @@ from firstlight.tasks.outputs.publish.stages import number_groups
 from firstlight.tasks.outputs.report.stages import write_report
 from firstlight.tasks.outputs.tables.sources import ExportSources
 from firstlight.tasks.outputs.tables.stages import export_results, store_history
+from firstlight.tasks.serving.saved import SavedModel, model_files
+from firstlight.tasks.serving.settings import with_saved
+from firstlight.tasks.serving.stages import describe_model
 
 
 def publish_results(workspace: Workspace[Settings]) -> Run:
     """Recommend, check the outcome against the last run, and make it the latest."""
+    saved = SavedModel.at(workspace.settings.model) if workspace.settings.model else None
+    notes = []
+    if saved:
+        workspace.settings, taken = with_saved(workspace.settings, saved.card.settings)
+        notes = saved.notes(taken)
     settings, shelf = workspace.settings, workspace.shelf("latest")
     log, items = dag.ingest(workspace)
     split = separate_items(log, items, settings)
+    if saved:
+        saved.require_like_log(split / "history")
     shrunken = shrunken_counts(read_summary(split)["counts"], shelf.current(), settings.max_shrink)
     warnings = enforce(shrunken, force=settings.force)
 
     fitted, stored = together(
-        lambda: dag.fit(split, settings, with_similar=True),
+        lambda: dag.fit(
+            split, settings, with_similar=True, saved=saved.folders() if saved else None
+        ),
         lambda: store_history(split / "history"),
     )
     ranked = dag.rank(fitted, settings, settings.shards if settings.dask_scheduler else 1)
 
-    results = fingerprint([split, fitted.rules, fitted.sources, ranked])
+    results = fingerprint([split, fitted.sources, ranked])
     earlier = [
         run
         for run in shelf.earlier(results, settings.keep_runs)
@@ -50,20 +62,22 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
         ranked=ranked,
         constraints=fitted.constraints,
         similar=fitted.similar,
-        rules=fitted.rules,
-        groups=fitted.groups,
+        known=fitted.sources.known,
+        placed=fitted.sources.placed,
         numbered=numbered,
         previous_groups=past_groups[-1] if past_groups else None,
     )
+    card = describe_model(fitted.model_parts, settings)
     runs = workspace.cache.runs
-    summaries = _summaries(runs)
+    summaries = _summaries(runs) | {"fit_model": fitted.sources.model / SUMMARY}
     exported = export_results(sources, summaries, _files(earlier, "recommendations"), settings)
     warnings += enforce(failed_checks(read_summary(exported)["checks"]), force=settings.force)
     report = write_report(exported, summaries, _stage_seconds(runs))
 
     manifest = workspace.manifest(results, [run.folder for run in runs])
-    manifest = manifest.model_copy(update={"notes": manifest.notes + warnings})
-    files = files_of(exported, report)
+    manifest = manifest.model_copy(update={"notes": manifest.notes + notes + warnings})
+    model = model_files(fitted.model_parts) | files_of(card)
+    files = files_of(exported, report) | {f"model/{name}": path for name, path in model.items()}
     published: Run = workspace.attempt("publish", lambda: shelf.publish(files, manifest, earlier))
     return published
 

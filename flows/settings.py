@@ -7,16 +7,13 @@ from pydantic import Field
 
 from firstlight.data import SAMPLE
 from firstlight.tasks.core.errors import InputError
-from firstlight.tasks.core.settings import ResourceSettings, StageSettings
+from firstlight.tasks.core.settings import StageSettings
 from firstlight.tasks.evaluation.papers.second_settings import SecondPaperSettings
 from firstlight.tasks.evaluation.papers.settings import PaperSettings
 from firstlight.tasks.evaluation.settings import EvaluationSettings
-from firstlight.tasks.groups.mining.settings import MiningSettings
-from firstlight.tasks.groups.partition.settings import PartitionSettings
-from firstlight.tasks.groups.settings import GroupSettings
-from firstlight.tasks.ingest.settings import HoldOutSettings, IngestSettings
+from firstlight.tasks.ingest.settings import HoldOutSettings
 from firstlight.tasks.outputs.publish.settings import DEFAULT_OUT, SAMPLE_OUT, PublishSettings
-from firstlight.tasks.outputs.tables.settings import ExportSettings
+from firstlight.tasks.serving.settings import RecommenderSettings, SavedModelSettings
 
 
 class FlowSettings(StageSettings, frozen=True):
@@ -32,12 +29,8 @@ class FlowSettings(StageSettings, frozen=True):
 class Settings(
     FlowSettings,
     PublishSettings,
-    ExportSettings,
-    GroupSettings,
-    PartitionSettings,
-    MiningSettings,
-    IngestSettings,
-    ResourceSettings,
+    SavedModelSettings,
+    RecommenderSettings,
     frozen=True,
 ):
     """The settings of a run. With no inputs named, it runs on the bundled sample."""

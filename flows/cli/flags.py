@@ -21,6 +21,7 @@ _MAIN = ("interactions", "items", "attributes", "movielens", "out", "method", "t
 HEADINGS = {
     "ingest": "Inputs",
     "models": "Method",
+    "serving": "Method",
     "blend": "Method",
     "cgaim": "Method",
     "similarity": "Method",

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 Kind = Literal["category", "list", "flag", "number", "date", "text", "vector"]
@@ -197,3 +198,13 @@ class Catalogue:
     def with_early(self, history: Interactions) -> Interactions:
         """Return all interactions by catalogue row, given those with known items by known row."""
         return history.renumbered(self.rows_of_known(), len(self.is_new)).joined(self.early)
+
+
+def rows_among(items: pa.Table, others: pa.Table) -> np.ndarray:
+    """Return the int32 row in `others` of each `item_id` of `items`, or -1.
+
+    >>> rows_among(pa.table({"item_id": ["b", "z"]}), pa.table({"item_id": ["a", "b"]})).tolist()
+    [1, -1]
+    """
+    rows = pc.index_in(items["item_id"], others["item_id"].combine_chunks())
+    return np.array(rows.fill_null(-1), np.int32)

@@ -1,7 +1,7 @@
 """Save a dataclass as a folder of plain files, and load it again. Nothing is pickled."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,7 @@ import scipy.sparse as sp
 from pydantic import TypeAdapter
 
 Record = TypeVar("Record")
+_ReadArray = Callable[[Path], np.ndarray]
 
 _SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 _FIELDS, _TYPE, _KEYS = "fields.json", "__type__", "__keys__"
@@ -30,12 +31,12 @@ def save(record: Any, folder: Path) -> None:
     _save_folder(values, _hints(type(record)), {_TYPE: type(record).__name__}, folder)
 
 
-def load(kind: type[Record], folder: Path) -> Record:
+def load(kind: type[Record], folder: Path, *, mapped: bool = True) -> Record:
     """Read what `save` wrote, as `kind` or the subclass of it that was saved.
 
-    Arrays are mapped from disk, so unused ones cost nothing.
+    Mapped arrays cost nothing until they are used, but their files must not change.
     """
-    record: Record = _load_folder(kind, folder)
+    record: Record = _load_folder(kind, folder, _mapped if mapped else np.load)
     return record
 
 
@@ -68,35 +69,41 @@ def _save_folder(
     (folder / _FIELDS).write_text(json.dumps(plain), encoding="utf-8")
 
 
-def _load_folder(hint: Any, folder: Path) -> Any:
+def _load_folder(hint: Any, folder: Path, read: _ReadArray) -> Any:
     plain = json.loads((folder / _FIELDS).read_text(encoding="utf-8"))
     if _KEYS in plain:
         keys = plain[_KEYS]
         count = keys if isinstance(keys, int) else len(keys)
-        entries = [_load_value(str(at), _entry_hint(hint), plain, folder) for at in range(count)]
+        entries = [
+            _load_value(str(at), _entry_hint(hint), plain, folder, read) for at in range(count)
+        ]
         return entries if isinstance(keys, int) else dict(zip(keys, entries, strict=True))
     # Only among the classes that the code declares here, so a file cannot name code to run.
     kind = next((each for each in _classes(hint) if each.__name__ == plain[_TYPE]), None)
     if kind is None:
         raise ValueError(f"{folder} holds a {plain[_TYPE]}, which is no {hint}")
     hints = _hints(kind)
-    return kind(**{f.name: _load_value(f.name, hints[f.name], plain, folder) for f in fields(kind)})
+    return kind(
+        **{f.name: _load_value(f.name, hints[f.name], plain, folder, read) for f in fields(kind)}
+    )
 
 
-def _load_value(name: str, hint: Any, plain: Mapping[str, Any], folder: Path) -> Any:
+def _load_value(
+    name: str, hint: Any, plain: Mapping[str, Any], folder: Path, read: _ReadArray
+) -> Any:
     if name in plain:
         value = plain[name]
         return value if _is_empty(value) else _adapter(hint).validate_python(value)
     if (folder / name).is_dir():
-        return _load_folder(hint, folder / name)
+        return _load_folder(hint, folder / name, read)
     if (folder / f"{name}.indptr.npy").exists():
-        *arrays, shape = (_mapped(folder / f"{name}.{part}.npy") for part in _SPARSE_PARTS)
+        *arrays, shape = (read(folder / f"{name}.{part}.npy") for part in _SPARSE_PARTS)
         return sp.csr_array(tuple(arrays), shape=tuple(shape.tolist()))
     if (folder / f"{name}.parquet").exists():
         # Not read_table, which imports the dataset machinery.
         with pq.ParquetFile(folder / f"{name}.parquet") as file:
             return file.read()
-    return _mapped(folder / f"{name}.npy")
+    return read(folder / f"{name}.npy")
 
 
 def _is_empty(value: Any) -> bool:

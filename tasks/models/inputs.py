@@ -10,10 +10,9 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from firstlight.tasks.core.dataset import Catalogue, Interactions, NewRule
+from firstlight.tasks.core.dataset import Catalogue, Interactions, NewRule, rows_among
 from firstlight.tasks.features.records import Features
 from firstlight.tasks.groups.mining.records import pair_confidences
 from firstlight.tasks.groups.records import Groups, Placement
@@ -62,11 +61,6 @@ class KnownItems:
     def pair_confidences(self) -> sp.csr_array:
         """Return the one-to-one rules' confidences, as consequents x antecedents."""
         return pair_confidences(self.rules, self.n_items)
-
-    def rows_of(self, items: pa.Table) -> np.ndarray:
-        """Return the known row of each `item_id`, or -1."""
-        rows = pc.index_in(items["item_id"], self.items["item_id"].combine_chunks())
-        return np.array(rows.fill_null(-1), np.int32)
 
 
 @dataclass(frozen=True)
@@ -137,7 +131,7 @@ class Today:
         described = Candidates(
             items=catalogue.items,
             catalogue_rows=np.arange(len(catalogue.is_new), dtype=np.int32),
-            known_rows=known.rows_of(catalogue.items),
+            known_rows=rows_among(catalogue.items, known.items),
             is_new=catalogue.is_new,
             added_times=catalogue.added_times,
             features=features,

@@ -4,6 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from firstlight.tasks.core.settings import Seeded
+from firstlight.tasks.groups.mining.settings import MiningSettings
+from firstlight.tasks.groups.partition.settings import PartitionSettings
+from firstlight.tasks.groups.settings import GroupSettings
 from firstlight.tasks.models.blend.settings import BlendSettings
 from firstlight.tasks.models.cgaim.settings import CgaimSettings
 
@@ -12,3 +16,9 @@ MethodName = Literal["blend", "im-ibcf", "ibcf", "cgaim", "random"]
 
 class MethodSettings(CgaimSettings, BlendSettings, frozen=True):
     method: MethodName = Field("blend", description="How candidates are scored.")
+
+
+class FitSettings(
+    MethodSettings, GroupSettings, PartitionSettings, MiningSettings, Seeded, frozen=True
+):
+    """Everything that fitting depends on. A saved model keeps its own."""

@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from firstlight.tasks.core.resources import blocks, in_parallel
+from firstlight.tasks.features.records import Features
 from firstlight.tasks.similarity.records import Neighbours
 from firstlight.tasks.similarity.search import MASK_BITS, SetIndex, neighbours_of, search
 
@@ -43,6 +44,27 @@ def nearest_others(known: sp.csr_array, size: int, *, interrelated: bool) -> Nei
     return Neighbours(
         found.rows[~dropped].reshape(-1, size), found.similarities[~dropped].reshape(-1, size)
     )
+
+
+def neighbours_among_known(
+    items: Features,
+    known_rows: np.ndarray,
+    known: Features,
+    known_neighbours: Neighbours,
+    *,
+    interrelated: bool,
+) -> Neighbours:
+    """Look up the neighbours of the items that have a known row, and search for the others'."""
+    others, values = np.flatnonzero(known_rows < 0), known.binary_values()
+    found = nearest_known(
+        items.of_items(others).owned(values),
+        known.owned(values),
+        known_neighbours.rows.shape[1],
+        interrelated=interrelated,
+    )
+    neighbours = known_neighbours.of_items(known_rows)
+    neighbours.rows[others], neighbours.similarities[others] = found.rows, found.similarities
+    return neighbours
 
 
 def _distinct_sets(owned: sp.csr_array) -> tuple[sp.csr_array, np.ndarray]:

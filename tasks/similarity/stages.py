@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
-import numpy as np
+import pyarrow.parquet as pq
 
 from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.core import store
-from firstlight.tasks.core.dataset import Catalogue
+from firstlight.tasks.core.dataset import Catalogue, rows_among
 from firstlight.tasks.features.records import Features
-from firstlight.tasks.similarity.nearest import nearest_known, nearest_others
+from firstlight.tasks.similarity.nearest import (
+    nearest_others,
+    neighbours_among_known,
+)
 from firstlight.tasks.similarity.records import Neighbours
 from firstlight.tasks.similarity.settings import SimilaritySettings
 
@@ -26,24 +29,19 @@ def find_known_neighbours(
 @stage
 def find_neighbours(
     out: Path,
+    known_ids: Path,
     known_features: Path,
+    known_neighbours: Path,
     features: Path,
     catalogue: Path,
-    known_neighbours: Path,
-    settings: SimilaritySettings,
     interrelated: bool = True,
 ) -> None:
     """Find every item's nearest known items, by catalogue row."""
-    known = store.load(Features, known_features)
-    known_rows = store.load(Catalogue, catalogue).known_rows
-    others = np.flatnonzero(known_rows < 0)
-    values = known.binary_values()
-    found = nearest_known(
-        store.load(Features, features).of_items(others).owned(values),
-        known.owned(values),
-        settings.neighbours,
+    neighbours = neighbours_among_known(
+        store.load(Features, features),
+        rows_among(store.load(Catalogue, catalogue).items, pq.ParquetFile(known_ids).read()),
+        store.load(Features, known_features),
+        store.load(Neighbours, known_neighbours),
         interrelated=interrelated,
     )
-    neighbours = store.load(Neighbours, known_neighbours).of_items(known_rows)
-    neighbours.rows[others], neighbours.similarities[others] = found.rows, found.similarities
     store.save(neighbours, out)

@@ -45,7 +45,13 @@ def test_reruns_compute_only_what_a_change_reaches(run_pipeline, shop):
 
     shorter = computed(run_pipeline(*shop, top=3))
     assert "rank_users" in shorter
-    assert shorter <= {"rank_users", "number_groups", "export_results", "write_report"}
+    assert shorter <= {
+        "rank_users",
+        "describe_model",
+        "number_groups",
+        "export_results",
+        "write_report",
+    }
     # With an earlier run to compare with, too, and whatever the limits.
     assert computed(run_pipeline(*shop, top=3, threads=1, memory_gb=1)) == set()
 

@@ -116,7 +116,7 @@ def predict_hidden(
     for method, changes in _METHODS.items():
         chosen = settings.model_copy(update=changes)
         groups = known.grouped(chosen)
-        placement = place_catalogue(groups, groups.classes.of_items(features), history, catalogue)
+        placement = place_catalogue(groups, groups.classes.of_items(features), catalogue.known_rows)
         scorer = scorer_for(placement.of_items(hidden), known_rows, groups, history, chosen)
         predictions[method] = predicted_ratings(scorer, history, truth)
     return predictions | {"user's mean": measures.mean_ratings(history)[truth.user_rows()]}

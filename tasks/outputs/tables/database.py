@@ -93,7 +93,7 @@ def add_results(connection: DuckDBPyConnection, sources: ExportSources, files: P
             f"select columns(lambda name: name != 'run_id') from {_scan(files / f'{name}.parquet')}"
         )
         connection.execute(f"create table {name} as {rows}")
-    assigned = read_parquet(sources.groups / "user_groups.parquet")
+    assigned = read_parquet(sources.placed / "user_groups.parquet")
     lasting_ids = np.load(sources.numbered / "group_ids.npy")[assigned["group_id"].to_numpy()]
     _run(
         connection,

@@ -43,12 +43,11 @@ def write_files(sources: ExportSources, out: Path) -> dict[str, int]:
     """Write each of `RESULT_TABLES`, and return the number of rows in the ranked ones."""
     catalogue = store.load(Catalogue, sources.split / "catalogue")
     item_ids, titles = (catalogue.items[name].combine_chunks() for name in ("item_id", "title"))
-    known = catalogue.rows_of_known()
     names = _Names(
         users=read_parquet(sources.split / "users.parquet")["user_id"].combine_chunks(),
         items=item_ids,
         candidates=item_ids.take(np.load(sources.chosen / "candidates.npy")),
-        known=item_ids.take(known),
+        known=read_parquet(sources.known / "items.parquet")["item_id"].combine_chunks(),
         titles=titles,
     )
     tables = (
@@ -57,7 +56,7 @@ def write_files(sources: ExportSources, out: Path) -> dict[str, int]:
         _similar_items(store.load(Neighbours, sources.similar), names),
         [_item_groups(read_parquet(sources.numbered / "item_groups.parquet"), catalogue)],
         [read_parquet(sources.numbered / "groups.parquet").sort_by("group_id")],
-        [_rules(read_parquet(sources.rules / "rules.parquet"), names)],
+        [_rules(read_parquet(sources.known / "rules.parquet"), names)],
     )
     paths = [out / f"{name}.parquet" for name in RESULT_TABLES]
     rows = in_parallel(lambda job: _write(*job), zip(tables, paths, strict=True))

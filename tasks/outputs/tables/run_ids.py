@@ -4,6 +4,7 @@ The id is the time of publication. If the export took it as an input, it could n
 the export writes a placeholder of the same length, which publication overwrites in its own copy.
 """
 
+import json
 from pathlib import Path
 
 import duckdb
@@ -31,6 +32,9 @@ def stamp_run_id(folder: Path, run_id: str) -> None:
     for name in TABLES_WITH_RUN_ID:
         if (path := folder / f"{name}.parquet").exists():
             _stamp_parquet(path, run_id)
+    if (card := folder / "model" / "model.json").exists():
+        content = json.loads(card.read_bytes()) | {"run_id": run_id}
+        card.write_text(json.dumps(content, indent=2), encoding="utf-8")
     if (folder / DATABASE).exists():
         with duckdb.connect(folder / DATABASE, config={"threads": 1}) as connection:
             # Merging part-filled row groups would write the large tables again.

@@ -13,7 +13,8 @@ class ExportSources:
         log, items: The inputs as they were read, for their rejected rows.
         features: Features by catalogue row.
         similar: Each item's most similar others, by catalogue row.
-        groups: The groups as fitted, for each user's group.
+        known: The items that the model was fitted on, for their rules.
+        placed: Today's groups, for each user's.
         numbered: Each item's group, under the ids that last from run to run.
         previous_groups: The previous run's item_groups.parquet, if there is one.
     """
@@ -27,7 +28,7 @@ class ExportSources:
     constraints: Path
     ranked: Path
     similar: Path
-    rules: Path
-    groups: Path
+    known: Path
+    placed: Path
     numbered: Path
     previous_groups: Path | None

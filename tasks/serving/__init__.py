@@ -1,0 +1,1 @@
+"""A fitted model as one object: its settings, its saved form, and the answers that it gives."""

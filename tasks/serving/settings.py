@@ -1,0 +1,64 @@
+"""The settings of a model, and those that a later run takes over from a saved one."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import Field
+
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.settings import ResourceSettings, StageSettings
+from firstlight.tasks.ingest.settings import IngestSettings, SourceSettings
+from firstlight.tasks.models.settings import FitSettings
+from firstlight.tasks.outputs.tables.settings import ExportSettings
+
+
+class SavedModelSettings(StageSettings, frozen=True):
+    model: Path | None = Field(
+        None,
+        description="A saved model, such as firstlight-out/latest/model. A run then scores its "
+        "inputs with it, and fits nothing.",
+    )
+
+
+class RecommenderSettings(
+    ExportSettings, FitSettings, IngestSettings, ResourceSettings, frozen=True
+):
+    """Everything that shapes a model and its answers, from the inputs to the business rules."""
+
+
+Chosen = TypeVar("Chosen", bound=RecommenderSettings)
+
+# Where the inputs were, and what the machine had, mean nothing to another run.
+_NOT_SAVED = {*SourceSettings.model_fields, *ResourceSettings.model_fields}
+_FITTED = {*FitSettings.model_fields, "kinds", "use_columns"}
+
+
+def settings_to_save(settings: RecommenderSettings) -> dict[str, Any]:
+    return settings.model_dump(
+        mode="json", include=RecommenderSettings.model_fields.keys() - _NOT_SAVED
+    )
+
+
+def with_saved(settings: Chosen, saved: Mapping[str, Any]) -> tuple[Chosen, dict[str, Any]]:
+    """Fill in what was not chosen from a model's settings. Also return what that changed.
+
+    So a run with a saved model reads its inputs as the fitting run did, and keeps its business
+    rules, unless it is told otherwise.
+    """
+    own = RecommenderSettings.model_validate(saved)
+    changed = {
+        name: value for name, value in own if name in saved and value != getattr(settings, name)
+    }
+    chosen = {
+        name
+        for name in changed.keys() & settings.model_fields_set
+        if getattr(settings, name) not in (None, [], {})
+    }
+    for name in sorted(chosen & _FITTED):
+        raise InputError(
+            f"--{name.replace('_', '-')} is {getattr(settings, name)!r}, but the model was fitted "
+            f"with {changed[name]!r}. Leave it out, or fit again."
+        )
+    taken = {name: value for name, value in changed.items() if name not in chosen}
+    return settings.model_copy(update=taken), taken
