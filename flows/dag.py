@@ -14,10 +14,12 @@ from firstlight.tasks.models.sources import Sources
 from firstlight.tasks.models.stages import prepare_scorer
 from firstlight.tasks.ranking.stages import (
     build_constraints,
+    cap_columns,
     choose_candidates,
     guarantee_exposure,
     merge_shards,
     rank_users,
+    verdicts_now,
 )
 from firstlight.tasks.serving.saved import part_paths
 
@@ -40,12 +42,21 @@ def ingest(workspace: Workspace[Any]) -> tuple[Path, Path]:
     return ingest_inputs(workspace.locate_inputs(), workspace.settings)
 
 
+def choose(split: Path, settings: Settings) -> Path:
+    """Choose the candidates as of this moment. A mistake in a business rule shows here."""
+    cap_columns(split, settings)
+    return choose_candidates(split, verdicts_now(split, settings), settings)
+
+
 def fit(
-    split: Path, settings: Settings, with_similar: bool = False, saved: ModelFolders | None = None
+    split: Path,
+    settings: Settings,
+    with_similar: bool = False,
+    saved: ModelFolders | None = None,
+    chosen: Path | None = None,
 ) -> Fitted:
     """Fit the chosen method, or take a saved model, and ready it for today's candidates."""
-    # First, so that a mistake in --eligible shows at once.
-    chosen = choose_candidates(split, settings)
+    chosen = chosen or choose(split, settings)
     model = saved or fit_known_items(split, settings)
     described = describe_catalogue(split, model, settings)
     sources = Sources(
@@ -58,9 +69,7 @@ def fit(
         neighbours=described.neighbours,
         placed=described.placed,
     )
-    constraints = build_constraints(
-        split, chosen, described.placed if settings.cap_by == "group" else None, settings
-    )
+    constraints = build_constraints(split, chosen, sources, settings)
     prepared = prepare_scorer(sources, with_similar)
     parts = part_paths(split, model, described)
     return Fitted(

@@ -16,6 +16,7 @@ from firstlight.tasks.outputs.publish.stages import number_groups
 from firstlight.tasks.outputs.report.stages import write_report
 from firstlight.tasks.outputs.tables.sources import ExportSources
 from firstlight.tasks.outputs.tables.stages import export_results, store_history
+from firstlight.tasks.ranking.stages import finish_audiences, rank_default
 from firstlight.tasks.serving.saved import SavedModel, model_files
 from firstlight.tasks.serving.settings import with_saved
 from firstlight.tasks.serving.stages import describe_model
@@ -43,8 +44,11 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
         lambda: store_history(split / "history"),
     )
     ranked = dag.rank(fitted, settings, settings.shards if settings.dask_scheduler else 1)
+    rankers = (fitted.scorer, split, fitted.constraints)
+    audiences = finish_audiences(ranked / "audiences", *rankers, settings)
+    default_list = rank_default(*rankers, settings)
 
-    results = fingerprint([split, fitted.sources, ranked])
+    results = fingerprint([split, fitted.sources, ranked, audiences])
     earlier = [
         run
         for run in shelf.earlier(results, settings.keep_runs)
@@ -60,6 +64,8 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
         features=fitted.sources.features,
         chosen=fitted.chosen,
         ranked=ranked,
+        audiences=audiences,
+        default_list=default_list,
         constraints=fitted.constraints,
         similar=fitted.similar,
         known=fitted.sources.known,

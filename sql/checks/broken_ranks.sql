@@ -7,6 +7,10 @@ with rankings as (
     select item_id, count(*), max(rank), sum(rank), audience_size
     from audiences, run_info
     group by item_id, audience_size
+    union all
+    select 'default_list', count(*), max(rank), sum(rank), top
+    from default_list, run_info
+    group by top
 )
 
 select owner from rankings

@@ -1,10 +1,18 @@
--- Offenders: a list with more than --cap items of one brand, group or other value.
+-- Offenders: a list with more items of one brand, group or other value than its cap allows.
 with capped as (
-    select item_id, cap_key, cap from items, run_info where cap is not null
+    select item_id, cap_number, caps.cap_key, cap
+    from internal.caps as caps
+    inner join items using (item_code)
 )
 
-select user_id, cap_key
+select user_id, cap_number, cap_key
 from recommendations
 inner join capped using (item_id)
-group by user_id, cap_key, cap
+group by user_id, cap_number, cap_key, cap
+having count(*) > cap
+union all
+select null, cap_number, cap_key
+from default_list
+inner join capped using (item_id)
+group by cap_number, cap_key, cap
 having count(*) > cap

@@ -2,5 +2,7 @@
 select item_id from recommendations
 union
 select item_id from audiences
+union
+select item_id from default_list
 except
 select item_id from items where is_eligible

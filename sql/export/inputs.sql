@@ -10,9 +10,13 @@ select
     cap_key is not null as is_eligible,
     has_evidence,
     item_code::integer as item_code,
-    cap_key::integer as cap_key
+    cap_key::integer as cap_key,
+    is_released
 from new_items;
 comment on table items is 'One row for each item, with its standing in this run.';
+
+create table internal.caps as from new_caps;
+comment on table internal.caps is 'One row for each eligible item and each cap that it counts against.';
 
 create table catalogue as from new_catalogue;
 comment on table catalogue is 'One row for each item, with every column of your catalogue.';

@@ -1,5 +1,6 @@
 comment on table recommendations is 'One row for each place in a user''s list.';
 comment on table audiences is 'One row for each place in an item''s audience.';
+comment on table default_list is 'One row for each place in the list for an unknown visitor.';
 comment on table similar_items is 'One row for each of an item''s nearest known items.';
 comment on table item_groups is 'One row for each item, with its group.';
 comment on table groups is 'One row for each group of associated items.';
@@ -14,4 +15,4 @@ comment on table user_groups is
     'One row for each user, with the group of which they like the largest share. Small groups do not count.';
 
 create table never_show as select user_id, item_id from new_never_show;
-comment on table never_show is 'One row for each pair that --never-show keeps apart.';
+comment on table never_show is 'One row for each ban of --never-show. A null stands for every user or item.';

@@ -8,7 +8,10 @@ create table run_info (
     eligible varchar,
     cap_by varchar,
     min_exposure bigint,
-    cap bigint
+    cap bigint,
+    eligible_users varchar,
+    max_audiences bigint,
+    control_share double
 );
 comment on table run_info is 'One row: the format of this file, and the settings behind the lists.';
 

@@ -1,1 +1,1 @@
-select count(*) from unexposed_items where is_eligible
+select count(*) from new_item_exposure where list_count = 0 and is_eligible and is_released

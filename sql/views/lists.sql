@@ -21,7 +21,14 @@ select * from user_lists where user_id = id::varchar order by rank;
 comment on macro table user_list is 'One user''s list, best first.';
 
 create view item_audiences as
-select audiences.item_id, items.title, audiences.rank, audiences.user_id, audiences.score
+select
+    audiences.item_id,
+    items.title,
+    audiences.rank,
+    audiences.user_id,
+    audiences.score,
+    audiences.reason,
+    audiences.because_item_id
 from audiences
 inner join items using (item_id);
 comment on view item_audiences is 'One row for each place in an item''s audience, with its title.';
@@ -68,7 +75,8 @@ select
     listed.mean_rank,
     coalesce(addressed.audience_size, 0) as audience_size,
     items.is_eligible,
-    items.has_evidence
+    items.has_evidence,
+    items.is_released
 from items
 left join listed on items.item_id = listed.item_id
 left join addressed on items.item_id = addressed.item_id
@@ -81,6 +89,7 @@ select
     title,
     case
         when not is_eligible then 'not eligible'
+        when not is_released then 'its date added is still to come'
         when not has_evidence then 'no attribute in common with a known item'
         when audience_size = 0 then 'no user has a score for it'
         else 'outranked in every list'

@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xxhash
 from pydantic import BaseModel
 
@@ -80,6 +81,8 @@ def _read_digest(path: Path, *_version: int) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, Path):
         return file_digests(value) if value.is_dir() else file_digest(value)
+    if isinstance(value, np.ndarray):
+        return [str(value.dtype), value.shape, xxhash.xxh3_128_hexdigest(value.tobytes())]
     if isinstance(value, BaseModel):
         return _plain(dict(value))
     if is_dataclass(value):

@@ -1,41 +1,63 @@
-"""An auction in which under-exposed items bid for places in lists.
+"""An auction in which items bid for places that users hold: in lists, or in mailings.
 
-Each item has a price: a bonus on its score that starts at zero and rises only while the item is
-short of lists. Every list keeps the items with the best score plus price. When no item is short,
-only items that sit exactly at the minimum carry a price, which is the condition for the least
+Each item has a price: a bonus on its score that rises only while the item is short of places.
+Every user keeps the items with the best score plus price. When no item is short, only items that
+have exactly the places that they need carry a raised price, which is the condition for the least
 total loss of score (Bertsekas's auction algorithm), to within one bid step a place.
 """
 
 import heapq
+from typing import NamedTuple
 
 import numpy as np
 
 from firstlight.tasks.core.kernels import kernel
 
-# The lists, their scores, each candidate's price and cap key, and the cap.
-Market = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]
+
+class Market(NamedTuple):
+    """The places, and who holds them.
+
+    Attributes:
+        listed, scores: (n_users, width) as in `Lists`. A holder past the last candidate marks a
+            place that is free to take.
+        prices: One for each holder.
+        cap_keys, caps: As in `Constraints`.
+    """
+
+    listed: np.ndarray
+    scores: np.ndarray
+    prices: np.ndarray
+    cap_keys: np.ndarray
+    caps: np.ndarray
 
 
 @kernel
-def slot_to_win(market: Market, user: int, key: int) -> tuple[int, float]:
-    """Return the slot that an item of this key would take from a user, and its priced score.
+def slot_to_win(market: Market, user: int, item: int) -> tuple[int, float]:
+    """Return the slot that an item would take from a user, and its priced score.
 
-    That is the weakest slot, or the key's own weakest if the key is at its cap.
+    That is the weakest slot among those that free a place under every cap that is full. The
+    score is infinite if there is none. An `item` of -1 is under no cap.
     """
-    listed, scores, prices, cap_keys, cap = market
-    slot, value, key_slot, key_value, key_count = -1, np.inf, -1, np.inf, 0
+    listed, scores, prices, cap_keys, caps = market
+    n_caps = len(caps) if item >= 0 else 0
+    full_caps = 0
+    for cap in range(n_caps):
+        count = 0
+        for held in listed[user]:
+            count += held >= 0 and cap_keys[held, cap] == cap_keys[item, cap]
+        full_caps |= (count >= caps[cap]) << cap
+    slot, value = -1, np.inf
     for position in range(listed.shape[1]):
         held = listed[user, position]
         if held < 0:
             break
         worth = scores[user, position] + prices[held]
-        if worth <= value:
+        makes_room = True
+        for cap in range(n_caps):
+            makes_room &= not full_caps >> cap & 1 or cap_keys[held, cap] == cap_keys[item, cap]
+        if makes_room and worth <= value:
             slot, value = position, worth
-        if cap_keys[held] == key:
-            key_count += 1
-            if worth <= key_value:
-                key_slot, key_value = position, worth
-    return (key_slot, key_value) if key_count >= cap else (slot, value)
+    return slot, value
 
 
 @kernel
@@ -50,26 +72,24 @@ def keep_cheapest(
     offer_users: np.ndarray,
     offer_scores: np.ndarray,
 ) -> None:
-    """Record, for each bidder and each band of users, the list that is cheapest to enter.
+    """Record, for each bidder and each band of users, the place that is cheapest to win.
 
     `costs`, `offer_users` and `offer_scores` are (n_bands, n_bidders). The jitter spreads bidders
-    over lists that cost about the same; without it all would queue for the same few.
+    over places that cost about the same; without it all would queue for the same few.
     """
-    listed, _, _, cap_keys, _ = market
     salts = (np.arange(len(bidders)) * 40503 * 2 + 25031) & 0xFFFF
-    key_values = np.empty(len(cap_keys), np.float32)
     for row in range(len(block_scores)):
         user = first_user + row
         band = user // band_size
-        key_values[:] = slot_to_win(market, user, -1)[1]
-        for held in listed[user]:
-            if held >= 0:
+        weakest = slot_to_win(market, user, -1)[1]
+        for held in market.listed[user]:
+            if 0 <= held < block_scores.shape[1]:
                 block_scores[row, held] = -np.inf
-                key = cap_keys[held]
-                key_values[key] = slot_to_win(market, user, key)[1]
         for column, bidder in enumerate(bidders):
             noise = ((user + 1) * salts[column] & 0xFFFF) * (jitter / 0x10000)
-            cost = key_values[cap_keys[bidder]] - block_scores[row, bidder] + noise
+            cost = weakest - block_scores[row, bidder] + noise
+            if len(market.caps) and cost < costs[band, column]:
+                cost = slot_to_win(market, user, bidder)[1] - block_scores[row, bidder] + noise
             if cost < costs[band, column]:
                 costs[band, column] = cost
                 offer_users[band, column] = user
@@ -84,18 +104,21 @@ def bid(
     ceilings: np.ndarray,
     step: float,
     max_bids: int,
-) -> None:
+) -> bool:
     """Let items take places, in turn, until none is short or can pay no more than its ceiling.
 
     Args:
         market: Its lists, scores and prices change.
-        shortfalls: (n_candidates,) lists that each still lacks; negative for a surplus.
+        shortfalls: The places that each holder still lacks; negative for a surplus.
         offers: Each candidate's possible users and its scores for them, in CSR form.
-        ceilings: (n_candidates,) prices past which cheaper lists may exist outside `offers`.
+        ceilings: The most that each may pay.
         step: What a bid adds to the price of the item's next best place.
         max_bids: When to give up on a bidding war.
+
+    Returns:
+        Whether the bidding ended by itself.
     """
-    listed, scores, prices, cap_keys, _ = market
+    listed, scores, prices, _, _ = market
     indptr, users, offer_scores = offers
     # Priced scores only rise, so an offer's last known cost is a lower bound on its cost now.
     known_costs = np.full(len(users), -np.inf, np.float32)
@@ -103,7 +126,7 @@ def bid(
     while max_bids > 0:
         waiting = np.flatnonzero((shortfalls > 0) & ~is_priced_out)
         if len(waiting) == 0:
-            return
+            return True
         max_bids -= len(waiting)
         for item in waiting:
             # The places that it needs and one more, dearest on top. Costs are negated for heapq.
@@ -112,7 +135,7 @@ def bid(
             for offer in range(indptr[item], indptr[item + 1]):
                 if known_costs[offer] >= next_cost or item in listed[users[offer]]:
                     continue
-                slot, value = slot_to_win(market, users[offer], cap_keys[item])
+                slot, value = slot_to_win(market, users[offer], item)
                 known_costs[offer] = cost = value - offer_scores[offer]
                 if cost < next_cost:
                     heapq.heapreplace(cheapest, (-cost, offer, slot))
@@ -120,9 +143,12 @@ def bid(
             for negated_cost, offer, slot in cheapest[1:]:
                 if offer < 0:
                     is_priced_out[item] = True
+                    if ceilings[item] < np.inf:
+                        prices[item] = max(prices[item], ceilings[item])
                     continue
                 price = next_cost if next_cost < np.inf else -negated_cost
                 prices[item] = max(prices[item], price + step)
                 shortfalls[listed[users[offer], slot]] += 1
                 shortfalls[item] -= 1
                 listed[users[offer], slot], scores[users[offer], slot] = item, offer_scores[offer]
+    return False

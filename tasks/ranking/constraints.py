@@ -1,67 +1,72 @@
-"""Translate the business rules into candidates, blocked pairs and cap keys."""
+"""Translate the business rules into blocked pairs, cap keys and marks on users and items."""
 
-from pathlib import Path
+from dataclasses import replace
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from firstlight.sql import identifier
-from firstlight.tasks.core.dataset import Catalogue, Interactions
-from firstlight.tasks.core.errors import InputError
-from firstlight.tasks.core.resources import database
+from firstlight.tasks.core.dataset import Interactions
+from firstlight.tasks.models.inputs import Candidates
+from firstlight.tasks.ranking.arms import is_control
+from firstlight.tasks.ranking.caps import GROUP, cap_column, cap_keys
+from firstlight.tasks.ranking.never_show import banned_outright
+from firstlight.tasks.ranking.records import Constraints, Eligibility
+from firstlight.tasks.ranking.settings import ConstraintSettings
+from firstlight.tasks.ranking.variety import item_profiles
 
 
-def meets_condition(catalogue: Path, condition: str, scratch: Path) -> np.ndarray:
-    """Return, by catalogue row, whether a SQL condition is true. Null counts as false."""
-    with database(scratch) as connection:
-        connection.execute("create table items as from read_parquet(?)", [str(catalogue)])
-        # The condition may come from a deployment's form, so it gets the catalogue and no files.
-        connection.execute("set enable_external_access = false")
-        items = connection.table("items")
-        try:
-            kept = items.filter(duckdb.SQLExpression(condition)).select("item_id").to_arrow_table()
-        except duckdb.Error as error:
-            raise InputError(
-                f"--eligible {condition!r}: {str(error).splitlines()[0]}\n"
-                "Write one SQL condition, with text in single quotes, on the catalogue's "
-                f"columns: {', '.join(items.columns)}."
-            ) from None
-        item_ids = items.select("item_id").to_arrow_table()[0]
-        return np.asarray(pc.is_in(item_ids, kept[0]).to_numpy())
+def constrain(
+    eligibility: Eligibility,
+    candidates: Candidates,
+    columns: pa.Table,
+    history: Interactions,
+    user_ids: pa.ChunkedArray,
+    trending: np.ndarray,
+    settings: ConstraintSettings,
+) -> Constraints:
+    """Apply every rule to these users and candidates.
+
+    Args:
+        columns: The catalogue's columns that caps count by, one row for each candidate.
+        history: The users' interactions, by catalogue row.
+        trending: (n_candidates,) scores for the control's lists.
+    """
+    bans, item_ids = eligibility.bans, candidates.items["item_id"]
+    blocked = seen_pairs(history, candidates.catalogue_rows)
+    if len(bans):
+        blocked += listed_pairs(bans, user_ids, item_ids)
+    gets_list = ~banned_outright(bans, "user_id", user_ids)
+    in_control = is_control(user_ids, settings.control_share, settings.seed)
+    caps = [(_cap_values(name, candidates, columns), settings.cap) for name in settings.cap_by]
+    keys = np.array([cap_keys(values) for values, _ in caps], np.int32)
+    constraints = replace(
+        Constraints.blocking(blocked),
+        cap_keys=np.ascontiguousarray(keys.reshape(len(caps), len(item_ids)).T),
+        caps=np.array([cap for _, cap in caps], np.int64),
+        is_released=eligibility.is_released,
+        gets_list=gets_list,
+        joins_audiences=gets_list & ~in_control & eligibility.is_eligible_user,
+        is_control=in_control,
+        trending=trending,
+        hidden_rows=eligibility.hidden_rows,
+    )
+    if settings.variety and settings.method == "blend":
+        return replace(constraints, profiles=item_profiles(candidates.features))
+    return constraints
 
 
-def cap_values(catalogue: Path, column: str, scratch: Path) -> pa.ChunkedArray:
-    """Return the column that a cap counts by, as text, by catalogue row."""
-    with database(scratch) as connection:
-        items = connection.execute("describe from read_parquet(?)", [str(catalogue)]).fetchall()
-        usable = [name for name, kind, *_ in items if not kind.endswith("]")]
-        if column.lower() not in map(str.lower, usable):
-            raise InputError(
-                f"--cap-by {column!r} is not a catalogue column with one value for each item. "
-                f"Use group, or one of: {', '.join(usable)}."
-            )
-        query = f"select {identifier(column)}::varchar from read_parquet(?)"
-        return connection.sql(query, params=[str(catalogue)]).to_arrow_table()[0]
-
-
-def cap_keys(values: pa.ChunkedArray) -> np.ndarray:
-    """Give equal values one key below len(values), and each missing value a key of its own."""
-    first_equal = pc.index_in(values, value_set=values, skip_nulls=True)
-    return np.asarray(pc.coalesce(first_equal, np.arange(len(values), dtype=np.int32)).to_numpy())
-
-
-def seen_pairs(history: Interactions, catalogue: Catalogue, candidates: np.ndarray) -> sp.csr_array:
-    """Return (n_users, n_candidates), non-zero where the user has any interaction with the item."""
-    seen = _pattern(catalogue.early)[:, candidates]
-    known_rows = catalogue.known_rows[candidates]
-    positions = np.flatnonzero(known_rows >= 0).astype(np.int32)
-    if len(positions):
-        known = _pattern(history)[:, known_rows[positions]]
-        seen += sp.csr_array((known.data, positions[known.indices], known.indptr), seen.shape)
-    return seen
+def seen_pairs(history: Interactions, catalogue_rows: np.ndarray) -> sp.csr_array:
+    """Return (n_users, n_candidates), true where the user has any interaction with the item."""
+    # The extra entry takes the arrivals, whose row is -1.
+    positions = np.full(history.n_items + 1, -1, np.int32)
+    positions[catalogue_rows] = np.arange(len(catalogue_rows))
+    bare = Interactions(
+        history.n_items, history.user_keys, history.indptr, history.item_rows, history.is_like
+    )
+    seen = bare.renumbered(positions, len(catalogue_rows))
+    return seen.matrix(np.ones(len(seen.item_rows), np.float32)).astype(bool)
 
 
 def listed_pairs(pairs: pa.Table, user_ids: pa.Array, item_ids: pa.Array) -> sp.csr_array:
@@ -74,5 +79,7 @@ def listed_pairs(pairs: pa.Table, user_ids: pa.Array, item_ids: pa.Array) -> sp.
     return sp.csr_array((np.ones(len(rows), bool), coordinates), (len(user_ids), len(item_ids)))
 
 
-def _pattern(interactions: Interactions) -> sp.csr_array:
-    return interactions.matrix(np.ones(len(interactions.item_rows), np.float32)).astype(bool)
+def _cap_values(name: str, candidates: Candidates, columns: pa.Table) -> pa.Array:
+    if name == GROUP:
+        return pa.array(candidates.placement.group_ids)
+    return columns[cap_column(columns.schema, name)].cast(pa.large_string())

@@ -1,18 +1,18 @@
 """Give every new item a minimum number of lists, at nearly the least loss of score."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-import scipy.sparse as sp
 
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.core.resources import blocks, in_parallel
-from firstlight.tasks.ranking.auction import Market, bid, keep_cheapest
+from firstlight.tasks.ranking.auction import Market, bid
+from firstlight.tasks.ranking.offers import band_size_for, collect_offers
 from firstlight.tasks.ranking.ranker import Ranker
 from firstlight.tasks.ranking.records import Lists
+from firstlight.tasks.ranking.variety import break_runs
 
-# Users x new items that an auction may weigh. Past it, each band of users makes one offer an item.
-_MAX_OFFERS = 2**21
 _OFFERS_PER_PLACE = 16
 _BIDS_PER_ITEM = 200
 # Both are shares of the spread of listed scores, and double with each round.
@@ -27,25 +27,36 @@ def with_minimum_exposure(
     """Swap items into lists until each new candidate is in `minimum` of them.
 
     A round scores every user again, collects the cheapest places for each new item, and auctions
-    them. List lengths, blocked pairs and caps all still hold afterwards.
+    them. List lengths, blocked pairs and caps all still hold afterwards, and the control's lists
+    are as they were.
     """
-    constraints, bidders = ranker.constraints, np.flatnonzero(is_new)
-    is_listed = lists.candidates >= 0
-    shortfalls = minimum * is_new - np.bincount(lists.candidates[is_listed], minlength=len(is_new))
+    constraints = ranker.constraints
+    is_owed = is_new & constraints.is_released
+    bidders, is_listed = np.flatnonzero(is_owed), lists.candidates >= 0
+    shortfalls = minimum * is_owed - np.bincount(lists.candidates[is_listed], minlength=len(is_new))
     if (shortfalls <= 0).all():
         return lists
     _check_room(ranker, int(is_listed.sum()), bidders, item_ids, minimum)
 
     listed, scores = lists.candidates.copy(), lists.scores.copy()
-    market = (listed, scores, np.zeros(len(is_new)), constraints.cap_keys, constraints.cap)
-    spread = float(lists.scores[is_listed].std(dtype=np.float64)) or 1.0
-    max_bids = _BIDS_PER_ITEM * len(bidders)
+    market = Market(listed, scores, np.zeros(len(is_new)), constraints.cap_keys, constraints.caps)
+    is_open = is_listed & ~constraints.is_control[:, None]
+    spread = float(lists.scores[is_open].std(dtype=np.float64)) if is_open.any() else 0.0
+    band_size = band_size_for(len(listed), len(bidders), _OFFERS_PER_PLACE * minimum)
+    scores_of = partial(ranker.scores_for, ~constraints.is_control)
     for doublings in range(_MAX_ROUNDS):
-        unit = spread * 2**doublings
-        offers, ceilings = _offers(ranker, market, bidders, minimum, _FIRST_JITTER * unit)
+        unit = (spread or 1.0) * 2**doublings
+        jitter = _FIRST_JITTER * unit
+        offers, costs = collect_offers(
+            scores_of, ranker.block_size, market, bidders, band_size, jitter
+        )
         _check_reach(np.diff(offers.indptr), bidders, item_ids, minimum)
+        ceilings = np.full(len(is_new), np.inf)
+        if band_size > 1:
+            # Past this price, cheaper places may exist outside the offers.
+            ceilings[bidders] = np.partition(costs, len(costs) // 4, 0)[len(costs) // 4] + jitter
         parts = (offers.indptr, offers.indices, offers.data)
-        bid(market, shortfalls, parts, ceilings, _FIRST_STEP * unit, max_bids)
+        bid(market, shortfalls, parts, ceilings, _FIRST_STEP * unit, _BIDS_PER_ITEM * len(bidders))
         if (shortfalls <= 0).all():
             return _explained(ranker, lists, listed, scores)
     short = np.flatnonzero(shortfalls > 0)
@@ -60,22 +71,23 @@ def with_minimum_exposure(
 def _check_room(
     ranker: Ranker, places: int, bidders: np.ndarray, item_ids: list[str], minimum: int
 ) -> None:
-    n_users, cap = ranker.history.n_users, ranker.constraints.cap
+    n_users, constraints = ranker.history.n_users, ranker.constraints
     if len(bidders) * minimum > places:
         raise InputError(
             f"--min-exposure {minimum} cannot be met: {len(bidders):,} new items x {minimum:,} = "
             f"{len(bidders) * minimum:,} places, but the lists of {n_users:,} users hold "
             f"{places:,}. Lower it to {places // len(bidders):,}, raise --top or narrow --eligible."
         )
-    keys = ranker.constraints.cap_keys[bidders]
-    sharing = np.bincount(keys)[keys]
-    if sharing.max() * minimum > n_users * cap:
-        raise InputError(
-            f"--min-exposure {minimum} cannot be met: {sharing.max():,} new items share a cap with "
-            f"{item_ids[bidders[sharing.argmax()]]!r} and need {sharing.max() * minimum:,} places, "
-            f"but {n_users:,} users x --cap {cap} = {n_users * cap:,}. "
-            f"Lower it to {n_users * cap // sharing.max():,}, or raise --cap."
-        )
+    for keys, cap in zip(constraints.cap_keys[bidders].T, constraints.caps.tolist(), strict=True):
+        sharing = np.bincount(keys)[keys]
+        most = sharing.max()
+        if most * minimum > n_users * cap:
+            raise InputError(
+                f"--min-exposure {minimum} cannot be met: {most:,} new items share a cap with "
+                f"{item_ids[bidders[sharing.argmax()]]!r} and need {most * minimum:,} places, "
+                f"but {n_users:,} users x --cap {cap} = {n_users * cap:,}. "
+                f"Lower it to {n_users * cap // most:,}, or raise --cap."
+            )
 
 
 def _check_reach(reach: np.ndarray, bidders: np.ndarray, item_ids: list[str], minimum: int) -> None:
@@ -89,42 +101,11 @@ def _check_reach(reach: np.ndarray, bidders: np.ndarray, item_ids: list[str], mi
         )
 
 
-def _offers(
-    ranker: Ranker, market: Market, bidders: np.ndarray, minimum: int, jitter: float
-) -> tuple[sp.csr_array, np.ndarray]:
-    """Return (n_candidates, n_users) scores of the places worth bidding for, and price ceilings."""
-    listed, scores, prices, *_ = market
-    n_users = len(listed)
-    wanted = max(_MAX_OFFERS // len(bidders), _OFFERS_PER_PLACE * minimum)
-    band_size = 1 << (max(n_users // wanted, 1).bit_length() - 1)
-    shape = (-(-n_users // band_size), len(bidders))
-    costs = np.full(shape, np.inf, np.float32)
-    users, offered = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-
-    def collect(run: slice) -> None:
-        for start in range(run.start, run.stop, ranker.block_size):
-            block = ranker.scores(slice(start, min(start + ranker.block_size, run.stop)))
-            keep_cheapest(block, start, bidders, market, band_size, jitter, costs, users, offered)
-
-    # Both sizes are powers of two, so no two threads write to one band.
-    in_parallel(collect, blocks(n_users, max(band_size, ranker.block_size)))
-    ceilings = np.full(len(prices), np.inf)
-    if band_size > 1:
-        ceilings[bidders] = np.partition(costs, len(costs) // 4, axis=0)[len(costs) // 4] + jitter
-
-    # An item must also be able to win back a place that it loses.
-    is_held = np.isin(listed, bidders)
-    is_offer = np.isfinite(costs)
-    items = np.concatenate([listed[is_held], np.broadcast_to(bidders, shape)[is_offer]])
-    user_rows = np.concatenate([np.nonzero(is_held)[0], users[is_offer]])
-    values = np.concatenate([scores[is_held], offered[is_offer]])
-    return sp.csr_array((values, (items, user_rows)), shape=(len(prices), n_users)), ceilings
-
-
 def _explained(ranker: Ranker, before: Lists, listed: np.ndarray, scores: np.ndarray) -> Lists:
-    """Put each list in order of score again, and mark the rows that the auction brought in."""
+    """Put each list in order again, and mark the rows that the auction brought in."""
     order = np.lexsort((listed, -scores))
     listed, scores = np.take_along_axis(listed, order, 1), np.take_along_axis(scores, order, 1)
+    break_runs(ranker.constraints.profiles, listed, scores, ranker.constraints.is_control)
 
     def explain(users: slice) -> Lists:
         was_listed = (listed[users, :, None] == before.candidates[users, None, :]).any(axis=2)

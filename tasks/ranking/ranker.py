@@ -1,6 +1,6 @@
 """Score users a block at a time, and keep their lists with reasons, and the audiences."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,13 +9,18 @@ from firstlight.tasks.core.dataset import Interactions
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.core.resources import blocks, in_parallel, memory_bytes, thread_count
 from firstlight.tasks.models.base import Scorer
-from firstlight.tasks.ranking.records import Audiences, Constraints, Lists
+from firstlight.tasks.ranking.records import Audiences, CodedReasons, Constraints, Lists
 from firstlight.tasks.ranking.selection import Selector
+from firstlight.tasks.ranking.variety import break_runs
 
 _BLOCK_SCORES = 2**23
 _BLOCK_USERS = 1024
 # A heap entry, and the arrays that sorting and merging make of it.
 _AUDIENCE_ENTRY_BYTES = 40
+# A short list is cut from a longer one, which has unlike items to break its runs with.
+_DEPTH_FOR_VARIETY = 20
+_PLAIN_SENTENCES = ("Yet to be discovered", "Trending now")
+_UNNAMED_SENTENCE = "In line with earlier likes"
 
 
 @dataclass(frozen=True)
@@ -37,54 +42,85 @@ class Ranker:
         return min(1 << (fitting.bit_length() - 1), _BLOCK_USERS)
 
     def scores(self, users: slice) -> np.ndarray:
-        """Return (n_users, n_candidates) float32, with -inf for a pair that may not be listed."""
+        """Return (n_users, n_candidates) float32, with -inf for a pair that is kept apart."""
         if self.n_candidates == 0 or users.start == users.stop:
             return np.empty((users.stop - users.start, self.n_candidates), np.float32)
+        constraints = self.constraints
         scores = self.scorer.scores(self.history.of_users(users))
-        scores[self.constraints.blocked[users].tocoo().coords] = -np.inf
+        scores[constraints.is_control[users]] = constraints.trending
+        scores[~constraints.gets_list[users]] = -np.inf
+        scores[constraints.blocked[users].tocoo().coords] = -np.inf
+        return scores
+
+    def scores_for(self, is_wanted: np.ndarray, users: slice) -> np.ndarray:
+        """Return `scores`, with -inf for every user whom the (n_users,) booleans do not mark."""
+        scores = self.scores(users)
+        scores[~is_wanted[users]] = -np.inf
         return scores
 
     def explained(self, users: slice, candidates: np.ndarray, scores: np.ndarray) -> Lists:
         """Add predicted ratings and reasons to a block's lists."""
         is_listed = candidates >= 0
+        is_plain = is_listed & self.constraints.is_control[users, None]
+        is_scored = is_listed & ~is_plain
+        history, positions = self.history.of_users(users), np.nonzero(is_scored)[0]
+        pairs = (history, positions.astype(np.int32), candidates[is_scored])
         ratings = np.full(candidates.shape, np.nan, np.float32)
+        if len(positions):
+            ratings[is_scored] = self.scorer.ratings(*pairs)
         because_rows, codes = np.full((2, *candidates.shape), -1, np.int32)
-        is_fallback, is_promoted = np.zeros((2, *candidates.shape), bool)
-        sentences = []
-        if is_listed.any():
-            positions = np.nonzero(is_listed)[0].astype(np.int32)
-            pairs = (self.history.of_users(users), positions, candidates[is_listed])
-            reasons = self.scorer.reasons(*pairs)
-            ratings[is_listed] = self.scorer.ratings(*pairs)
-            because_rows[is_listed] = reasons.because_rows
-            is_fallback[is_listed] = reasons.is_fallback
-            used, codes[is_listed] = np.unique(reasons.sentences.indices, return_inverse=True)
-            sentences = reasons.sentences.dictionary.take(used).to_pylist()
+        is_fallback, is_promoted = is_plain.copy(), np.zeros(candidates.shape, bool)
+        reasons, is_fallback[is_scored] = self.reasons(*pairs)
+        because_rows[is_scored], codes[is_scored] = reasons.because_rows, reasons.sentence_codes
+        codes[is_plain] = len(reasons.sentences) + (scores[is_plain] > 0)
+        sentences = [*reasons.sentences, *(_PLAIN_SENTENCES if is_plain.any() else ())]
         return Lists(
             candidates, scores, ratings, because_rows, codes, is_fallback, is_promoted, sentences
         )
+
+    def reasons(
+        self, history: Interactions, users: np.ndarray, candidates: np.ndarray
+    ) -> tuple[CodedReasons, np.ndarray]:
+        """Return the reasons of some pairs, given as to a scorer, and which are fallbacks."""
+        if not len(users):
+            return CodedReasons(users, users, []), np.zeros(0, bool)
+        reasons = self.scorer.reasons(history, users, candidates)
+        used, codes = np.unique(reasons.sentences.indices, return_inverse=True)
+        sentences = reasons.sentences.dictionary.take(used).to_pylist()
+        is_hidden = np.isin(reasons.because_rows, self.constraints.hidden_rows)
+        if is_hidden.any():
+            codes[is_hidden] = len(sentences)
+            sentences.append(_UNNAMED_SENTENCE)
+        because_rows = np.where(is_hidden, np.int32(-1), reasons.because_rows)
+        return CodedReasons(because_rows, codes, sentences), reasons.is_fallback
+
+    def default_list(self, top: int) -> Lists:
+        """Return one list, for a visitor with no history and under the rules about items.
+
+        A method that has no score for such a visitor gives way to what is trending.
+        """
+        nobody = self.history.of_users(slice(0, 0))
+        visitor = replace(nobody, user_keys=np.zeros(1, np.uint64), indptr=np.zeros(2, np.int64))
+        ranker = Ranker(self.scorer, visitor, self.constraints.for_visitor(is_control=False))
+        if not np.isfinite(ranker.scores(slice(0, 1))).any():
+            ranker = replace(ranker, constraints=self.constraints.for_visitor(is_control=True))
+        return ranker.rank(top, audience_size=0)[0]
 
     def rank(
         self, top: int, audience_size: int, shard: int = 0, n_shards: int = 1
     ) -> tuple[Lists, Audiences]:
         """Rank one of `n_shards` consecutive runs of users."""
+        constraints = self.constraints
         audience_size = min(audience_size, self.history.n_users)
-        width = int(
-            np.clip(
-                np.minimum(np.bincount(self.constraints.cap_keys), self.constraints.cap).sum(),
-                1,
-                top,
-            )
-        )
+        width = max(min(constraints.longest_list(), top), 1)
+        depth = max(width, _DEPTH_FOR_VARIETY) if constraints.profiles.nnz else width
 
         def rank_run(run: list[slice]) -> tuple[Lists, Audiences]:
-            selector = Selector(
-                self.constraints.cap_keys, self.constraints.cap, width, audience_size
-            )
-            lists = [
-                self.explained(users, *selector.select(self.scores(users), users.start))
-                for users in run or [slice(0, 0)]
-            ]
+            selector, lists = Selector(constraints, depth, audience_size), []
+            for users in run or [slice(0, 0)]:
+                listed, scores = selector.select(self.scores(users), users.start)
+                break_runs(constraints.profiles, listed, scores, constraints.is_control[users])
+                lists.append(self.explained(users, listed[:, :width], scores[:, :width]))
             return Lists.joined(lists), selector.audiences()
 
         own = _runs(blocks(self.history.n_users, self.block_size), n_shards)[shard]

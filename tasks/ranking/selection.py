@@ -3,10 +3,12 @@
 import numpy as np
 
 from firstlight.tasks.core.kernels import kernel
-from firstlight.tasks.ranking.records import Audiences
+from firstlight.tasks.ranking.caps import take_fitting
+from firstlight.tasks.ranking.records import Audiences, Constraints
 
 # Scores are screened a span at a time, against floors that rise between spans.
 _SPAN = 256
+_POOL_PER_PLACE = 4
 _LOW_BITS = 2**31 - 1
 _VACANT = -(2**63)
 
@@ -17,18 +19,41 @@ class Selector:
     Blocks must come in ascending order. Ties go to the lower candidate and the lower user row.
     """
 
-    def __init__(self, cap_keys: np.ndarray, cap: int, width: int, audience_size: int) -> None:
-        self._rules = (cap_keys, cap)
+    def __init__(self, constraints: Constraints, width: int, audience_size: int) -> None:
+        n_candidates = len(constraints.is_released)
+        self._constraints = constraints
         self._width = width
-        self._heaps = np.full((len(cap_keys), audience_size), _VACANT, np.int64)
-        self._floors = np.full(len(cap_keys), -np.inf, np.float32)
+        self._heaps = np.full((n_candidates, audience_size), _VACANT, np.int64)
+        self._floors = np.full(n_candidates, -np.inf if audience_size else np.inf, np.float32)
 
     def select(self, scores: np.ndarray, first_user: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the block's (n_users, width) candidates and scores, padded with -1 and -inf."""
-        listed = np.full((len(scores), self._width), -1, np.int32)
-        best = np.full(listed.shape, -np.inf, np.float32)
-        _select(scores, first_user, *self._rules, listed, best, self._heaps, self._floors)
+        """Return the block's (n_users, width) candidates and scores, padded with -1 and -inf.
+
+        Under several caps, `scores` is overwritten.
+        """
+        keys, caps = self._constraints.cap_keys, self._constraints.caps
+        joins = self._constraints.joins_audiences[first_user : first_user + len(scores)]
+        if len(caps) <= 1:
+            return self._best(scores, first_user, joins, self._width)
+
+        # An item that one cap turns away frees its place under another, so several caps cannot be
+        # met in passing. They are met among the best few, and among the next best if need be.
+        depth = _POOL_PER_PLACE * self._width
+        listed, best = _empty_lists(len(scores), self._width)
+        rows, pool = np.arange(len(scores)), self._best(scores, first_user, joins, depth)
+        while len(rows := rows[take_fitting(scores, rows, pool, keys, caps, listed, best)]):
+            pool = self._best(scores[rows], first_user, np.zeros(len(rows), bool), depth)
         return listed, best
+
+    def _best(
+        self, scores: np.ndarray, first_user: int, joins: np.ndarray, width: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        keys, caps = self._constraints.cap_keys, self._constraints.caps
+        cap = (keys.ravel(), caps[0]) if len(caps) == 1 else (np.zeros(0, np.int32), width)
+        lists = _empty_lists(len(scores), width)
+        audiences = (first_user, joins, self._heaps, self._floors)
+        _select(scores, self._constraints.is_released, *cap, *lists, *audiences)
+        return lists
 
     def audiences(self) -> Audiences:
         entries = np.sort(self._heaps, axis=1)[:, ::-1]
@@ -40,23 +65,31 @@ class Selector:
         return Audiences(user_rows, scores)
 
 
+def _empty_lists(n_users: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.full((n_users, width), -1, np.int32), np.full((n_users, width), -np.inf, np.float32)
+
+
 @kernel
 def _select(
     scores: np.ndarray,
-    first_user: int,
+    is_released: np.ndarray,
     cap_keys: np.ndarray,
     cap: int,
     listed: np.ndarray,
     best: np.ndarray,
+    first_user: int,
+    joins_audiences: np.ndarray,
     heaps: np.ndarray,
-    floors: np.ndarray,
+    audience_floors: np.ndarray,
 ) -> None:
     n_users, n_candidates = scores.shape
     last = listed.shape[1] - 1
     passes = np.zeros(_SPAN, np.uint8)
     words = passes.view(np.uint64)
     key_floors = np.empty(n_candidates if cap <= last else 0, np.float32)
+    closed = np.full(n_candidates, np.inf, np.float32)
     for user in range(n_users):
+        floors = audience_floors if joins_audiences[user] else closed
         key_floors[:] = -np.inf
         floor = best[user, last]
         for start in range(0, n_candidates, _SPAN):
@@ -72,7 +105,7 @@ def _select(
                     score = scores[user, candidate]
                     if score > floors[candidate]:
                         floors[candidate] = _admit(heaps, candidate, first_user + user, score)
-                    if not score > floor:
+                    if not (score > floor and is_released[candidate]):
                         continue
                     slot = last
                     if cap <= last:

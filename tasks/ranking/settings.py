@@ -1,11 +1,16 @@
 """What is listed, for whom, and under which business rules."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from firstlight.tasks.core.settings import Seeded, StageSettings
+from firstlight.tasks.models.settings import MethodSettings
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value or []
 
 
 class CandidateSettings(StageSettings, frozen=True):
@@ -16,6 +21,14 @@ class CandidateSettings(StageSettings, frozen=True):
         None,
         description="SQL condition on catalogue columns that a listed item must meet, "
         "such as 'in_stock and price > 0'.",
+    )
+    eligible_users: str | None = Field(
+        None,
+        description="SQL condition on the --users table that a member of an audience must meet, "
+        "such as 'has_consent'.",
+    )
+    never_show: Path | None = Field(
+        None, description="Table of users, items and pairs to keep out of lists and audiences."
     )
 
 
@@ -29,12 +42,15 @@ class ControlSettings(Seeded, frozen=True):
     )
 
 
-class ConstraintSettings(ControlSettings, frozen=True):
-    never_show: Path | None = Field(
-        None, description="Table of user and item pairs to keep out of lists and audiences."
+class ConstraintSettings(ControlSettings, MethodSettings, frozen=True):
+    cap_by: Annotated[list[str], BeforeValidator(_as_list)] = Field(
+        [],
+        max_length=32,
+        description="A catalogue column, such as brand, or 'group': what --cap counts by. "
+        "Repeatable.",
     )
-    cap_by: str | None = Field(
-        None, description="A catalogue column, such as brand, or 'group': what --cap counts by."
+    variety: bool = Field(
+        True, description="Under blend, reorder a list to break up runs of near-identical items."
     )
     cap: int = Field(2, ge=1, description="Most items in a list that share a value of --cap-by.")
 
@@ -47,4 +63,10 @@ class RankingSettings(StageSettings, frozen=True):
 class ExposureSettings(StageSettings, frozen=True):
     min_exposure: int = Field(
         0, ge=0, description="Lists that each eligible new item must appear in."
+    )
+
+
+class AudienceSettings(StageSettings, frozen=True):
+    max_audiences: int | None = Field(
+        None, ge=1, description="Most audiences that one user may be in. Default: no limit."
     )

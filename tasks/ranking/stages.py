@@ -11,14 +11,19 @@ from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.core import store
 from firstlight.tasks.core.dataset import Catalogue, Interactions
 from firstlight.tasks.core.summary import write_summary
+from firstlight.tasks.ingest.summaries import Summary
 from firstlight.tasks.models.registry import load_scorer
-from firstlight.tasks.ranking import constraints
-from firstlight.tasks.ranking.constraints import meets_condition
+from firstlight.tasks.models.sources import Sources
+from firstlight.tasks.ranking.audiences import explain_audiences, with_maximum_audiences
+from firstlight.tasks.ranking.caps import GROUP, cap_column
+from firstlight.tasks.ranking.constraints import constrain
+from firstlight.tasks.ranking.eligibility import Verdicts, find_eligibility, judge_now
 from firstlight.tasks.ranking.exposure import with_minimum_exposure
-from firstlight.tasks.ranking.never_show import read_never_show
+from firstlight.tasks.ranking.never_show import count_matches, read_never_show
 from firstlight.tasks.ranking.ranker import Ranker
-from firstlight.tasks.ranking.records import Audiences, Constraints, Lists
+from firstlight.tasks.ranking.records import Audiences, Constraints, Eligibility, Lists
 from firstlight.tasks.ranking.settings import (
+    AudienceSettings,
     CandidateSettings,
     ConstraintSettings,
     ExposureSettings,
@@ -26,57 +31,90 @@ from firstlight.tasks.ranking.settings import (
 )
 
 
+def verdicts_now(split: Path, settings: CandidateSettings) -> Verdicts:
+    """Consult the clock. This is no stage, so it runs every time, and its answer keys the next."""
+    items = _read(split / "catalogue.parquet", None if settings.eligible else ["item_id"])
+    added_times = store.load(Catalogue, split / "catalogue").added_times
+    return judge_now(items, added_times, _user_ids(split), None, settings, split.parent)
+
+
+def cap_columns(split: Path, settings: ConstraintSettings) -> list[str]:
+    """Name the catalogue's columns that caps count by, or refuse one that it lacks."""
+    schema = pq.read_schema(split / "catalogue.parquet")
+    return sorted({cap_column(schema, name) for name in settings.cap_by if name != GROUP})
+
+
 @stage
-def choose_candidates(out: Path, split: Path, settings: CandidateSettings) -> None:
-    """Write the ascending catalogue rows of the items that may be listed."""
-    is_wanted = store.load(Catalogue, split / "catalogue").is_new | (settings.candidates == "all")
-    is_chosen, notes = is_wanted, []
+def choose_candidates(
+    out: Path, split: Path, verdicts: Verdicts, settings: CandidateSettings
+) -> None:
+    """Write the `Eligibility`: which items may be listed, and which users mailed."""
+    catalogue = store.load(Catalogue, split / "catalogue")
+    item_ids, is_wanted = (
+        catalogue.items["item_id"],
+        catalogue.is_new | (settings.candidates == "all"),
+    )
+    bans = read_never_show(settings.never_show, out)
+    eligibility = find_eligibility(item_ids, is_wanted, verdicts, bans)
+    store.save(eligibility, out)
+
+    summary = Summary()
+    summary.count("candidates", len(eligibility.candidates))
     if not is_wanted.any():
-        notes.append(
+        summary.notes.append(
             "The lists and audiences are empty, because the catalogue has no new items. "
             "Add some, or rank the whole catalogue with --candidates all."
         )
     if settings.eligible:
-        is_chosen = is_wanted & meets_condition(split / "catalogue.parquet", settings.eligible, out)
-        notes.append(f"{is_chosen.sum():,} of {is_wanted.sum():,} items meet --eligible.")
-    np.save(out / "candidates.npy", np.flatnonzero(is_chosen))
-    write_summary(out, {"candidates": int(is_chosen.sum())}, notes)
+        summary.count("eligible_items", verdicts.is_eligible_item.sum())
+        met = (is_wanted & verdicts.is_eligible_item).sum()
+        summary.notes.append(f"{met:,} of {is_wanted.sum():,} items meet --eligible.")
+    if settings.eligible_users:
+        met, n_users = verdicts.is_eligible_user.sum(), len(verdicts.is_eligible_user)
+        summary.count("eligible_users", met)
+        summary.notes.append(f"{met:,} of {n_users:,} users meet --eligible-users.")
+    summary.count(
+        "unreleased_items",
+        (~eligibility.is_released).sum(),
+        "items have a date added that is still to come. They have audiences, but are in no list.",
+    )
+    if settings.never_show:
+        matches = count_matches(bans, _user_ids(split), item_ids)
+        summary.count("bans", len(bans))
+        summary.count("matched_bans", matches)
+        summary.notes.append(
+            f"{matches:,} of the {len(bans):,} rows in --never-show name users of the log and "
+            "items of the catalogue."
+        )
+    summary.write(out)
 
 
 @stage
 def build_constraints(
-    out: Path, split: Path, chosen: Path, placed: Path | None, settings: ConstraintSettings
+    out: Path, split: Path, chosen: Path, sources: Sources, settings: ConstraintSettings
 ) -> None:
-    """Write the `Constraints`, and the never-show table. Only a cap by group reads `placed`."""
-    catalogue = store.load(Catalogue, split / "catalogue")
-    candidates = np.load(chosen / "candidates.npy")
-    blocked = constraints.seen_pairs(
-        store.load(Interactions, split / "history"), catalogue, candidates
+    """Write the `Constraints`."""
+    eligibility, today = store.load(Eligibility, chosen), sources.today()
+    rows = eligibility.candidates
+    columns = _read(split / "catalogue.parquet", ["item_id", *cap_columns(split, settings)])
+    likes = today.interactions.item_rows[today.interactions.is_like]
+    constraints = constrain(
+        eligibility,
+        today.catalogue.of_items(rows),
+        columns.take(rows),
+        today.interactions,
+        _user_ids(split),
+        np.bincount(likes, minlength=today.catalogue.n_items)[rows].astype(np.float32),
+        settings,
     )
-    pairs = pa.schema({"user_id": pa.string(), "item_id": pa.string()}).empty_table()
-    notes = []
-    if settings.never_show:
-        pairs = read_never_show(settings.never_show, out)
-        user_ids = pq.ParquetFile(split / "users.parquet").read()["user_id"]
-        banned = constraints.listed_pairs(
-            pairs, user_ids, catalogue.items["item_id"].take(candidates)
-        )
-        blocked += banned
-        notes.append(
-            f"{banned.nnz:,} of the {len(pairs):,} pairs in --never-show name a user of the log "
-            "and an item that could be listed."
-        )
-
-    keys, cap = np.arange(len(candidates), dtype=np.int32), 2**31
-    if settings.cap_by:
-        if settings.cap_by == "group" and placed:
-            values = pq.ParquetFile(placed / "item_groups.parquet").read()["group_id"]
-        else:
-            values = constraints.cap_values(split / "catalogue.parquet", settings.cap_by, out)
-        keys, cap = np.array(constraints.cap_keys(values.take(candidates))), settings.cap
-    store.save(Constraints(blocked, keys, cap), out)
-    pq.write_table(pairs, out / "never_show.parquet")
-    write_summary(out, {}, notes)
+    store.save(constraints, out)
+    summary = Summary()
+    summary.count(
+        "control_users",
+        constraints.is_control.sum(),
+        "users are the control: they get the trending list, and are in no audience.",
+    )
+    summary.write(out)
 
 
 @stage
@@ -135,7 +173,50 @@ def guarantee_exposure(
     write_summary(out, {"promoted": promoted}, [note])
 
 
+@stage
+def finish_audiences(
+    out: Path,
+    audiences: Path,
+    scorer: Path,
+    split: Path,
+    constraints: Path,
+    settings: AudienceSettings,
+) -> None:
+    """Write the `audiences/` to publish, and their `reasons/`."""
+    ranker, before = _ranker(scorer, split, constraints), store.load(Audiences, audiences)
+    after, notes = before, []
+    if settings.max_audiences:
+        after = with_maximum_audiences(ranker, before, settings.max_audiences)
+        wanted, filled = ((each.user_rows >= 0).sum() for each in (before, after))
+        notes.append(
+            f"With no user in more than {settings.max_audiences:,} audiences, "
+            f"{filled:,} of their {wanted:,} places are filled."
+        )
+    store.save(after, out / "audiences")
+    store.save(explain_audiences(ranker, after), out / "reasons")
+    write_summary(out, {}, notes)
+
+
+@stage
+def rank_default(
+    out: Path, scorer: Path, split: Path, constraints: Path, settings: RankingSettings
+) -> None:
+    """Write the list for a visitor about whom nothing is known."""
+    catalogue = store.load(Catalogue, split / "catalogue")
+    ranker = Ranker(load_scorer(scorer), catalogue.early, store.load(Constraints, constraints))
+    store.save(ranker.default_list(settings.top), out)
+
+
 def _ranker(scorer: Path, split: Path, constraints: Path) -> Ranker:
     catalogue = store.load(Catalogue, split / "catalogue")
     history = catalogue.with_early(store.load(Interactions, split / "history"))
     return Ranker(load_scorer(scorer), history, store.load(Constraints, constraints))
+
+
+def _user_ids(split: Path) -> pa.ChunkedArray:
+    return _read(split / "users.parquet", ["user_id"])["user_id"]
+
+
+def _read(path: Path, columns: list[str] | None) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        return file.read(columns and list(dict.fromkeys(columns)))

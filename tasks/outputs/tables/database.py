@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from firstlight.sql import literal, read_sql
@@ -19,7 +20,7 @@ from firstlight.tasks.outputs.tables import FORMAT_VERSION
 from firstlight.tasks.outputs.tables.files import RESULT_TABLES, read_parquet
 from firstlight.tasks.outputs.tables.settings import ExportSettings
 from firstlight.tasks.outputs.tables.sources import ExportSources
-from firstlight.tasks.ranking.records import Constraints
+from firstlight.tasks.ranking.records import Constraints, Eligibility
 
 _VIEWS = ("inputs", "lists", "groups", "interrelated", "changes", "outcomes", "quality", "contents")
 CHECKS = (
@@ -31,6 +32,10 @@ CHECKS = (
     "never_shown_pairs",
     "exceeded_caps",
     "underexposed_items",
+    "unreleased_items",
+    "ineligible_users",
+    "overmailed_users",
+    "mixed_arms",
     "ungrouped_items",
 )
 
@@ -59,23 +64,30 @@ def add_inputs(connection: DuckDBPyConnection, sources: ExportSources) -> None:
     # Known items come first, because the stored history already calls them by their known rows.
     is_known = catalogue.known_rows >= 0
     codes = np.where(is_known, catalogue.known_rows, is_known.sum() + np.cumsum(~is_known) - 1)
-    cap_keys = np.full(len(codes), -1)
-    cap_keys[np.load(sources.chosen / "candidates.npy")] = store.load(
-        Constraints, sources.constraints
-    ).cap_keys
+    eligibility = store.load(Eligibility, sources.chosen)
+    constraints = store.load(Constraints, sources.constraints)
+    cap_keys, is_released = np.full(len(codes), -1), np.ones(len(codes), bool)
+    first_keys = constraints.cap_keys[:, 0] if len(constraints.caps) else None
+    rows = eligibility.candidates
+    cap_keys[rows] = np.arange(len(rows)) if first_keys is None else first_keys
+    is_released[rows] = eligibility.is_released
     facts = {
         "is_new": catalogue.is_new,
         "is_known": is_known,
         "has_evidence": (np.diff(features.counts.indptr) > 0) | features.vectors.any(axis=1),
         "item_code": codes,
         "cap_key": pa.array(cap_keys, mask=cap_keys < 0),
+        "is_released": is_released,
     }
     values = features.binary_values()
     item_rows, attribute_codes = features.owned(values).tocoo().coords
     _run(
         connection,
         "inputs",
-        new_users=_users(sources.split, catalogue.early),
+        new_users=_users(sources.split, catalogue.early)
+        .append_column("is_eligible", [eligibility.is_eligible_user])
+        .append_column("arm", pc.if_else(constraints.is_control, "control", "treatment")),
+        new_caps=_caps(constraints, codes[rows]),
         new_items=pa.table(
             dict(zip(catalogue.items.column_names, catalogue.items, strict=True)) | facts
         ),
@@ -99,7 +111,7 @@ def add_results(connection: DuckDBPyConnection, sources: ExportSources, files: P
         connection,
         "results",
         new_user_groups=assigned.append_column("lasting_id", [lasting_ids]),
-        new_never_show=sources.constraints / "never_show.parquet",
+        new_never_show=sources.chosen / "bans.parquet",
     )
 
 
@@ -111,13 +123,18 @@ def add_run(
 ) -> None:
     """Record the settings that shaped the lists, and what each stage counted and noted."""
     connection.execute(read_sql("export/run"))
-    shown = ("method", "top", "audience_size", "candidates", "eligible", "cap_by", "min_exposure")
+    shown = ("method", "top", "audience_size", "candidates", "eligible")
     connection.execute(
-        "insert into run_info values (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "insert into run_info values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
             FORMAT_VERSION,
             *(getattr(settings, name) for name in shown),
+            ", ".join(settings.cap_by) or None,
+            settings.min_exposure,
             settings.cap if settings.cap_by else None,
+            settings.eligible_users,
+            settings.max_audiences,
+            settings.control_share,
         ],
     )
     connection.execute("alter table run_info add column run_id varchar")  # Filled at publication.
@@ -179,6 +196,18 @@ def _users(split: Path, early: Interactions) -> pa.Table:
             "interaction_count": sum(np.diff(part.indptr) for part in parts),
             "like_count": sum(np.diff(part.likes().indptr) for part in parts),
             "user_code": np.arange(early.n_users, dtype=np.int32),
+        }
+    )
+
+
+def _caps(constraints: Constraints, item_codes: np.ndarray) -> pa.Table:
+    positions, cap_numbers = np.indices(constraints.cap_keys.shape).reshape(2, -1)
+    return pa.table(
+        {
+            "item_code": item_codes[positions],
+            "cap_number": cap_numbers + 1,
+            "cap_key": constraints.cap_keys.ravel(),
+            "cap": constraints.caps[cap_numbers],
         }
     )
 

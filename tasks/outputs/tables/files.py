@@ -1,6 +1,6 @@
 """The published Parquet files, where integer rows become ids and sentences."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,13 +19,21 @@ from firstlight.tasks.outputs.tables.run_ids import (
     with_placeholder,
 )
 from firstlight.tasks.outputs.tables.sources import ExportSources
-from firstlight.tasks.ranking.records import Audiences, Lists
+from firstlight.tasks.ranking.records import Audiences, CodedReasons, Constraints, Lists
 from firstlight.tasks.similarity.records import Neighbours
 
 # Text is made for this many rows at a time, which bounds memory however many users there are.
 _ROW_GROUP = 2**18
 
-RESULT_TABLES = ("recommendations", "audiences", "similar_items", "item_groups", "groups", "rules")
+RESULT_TABLES = (
+    "recommendations",
+    "audiences",
+    "similar_items",
+    "item_groups",
+    "groups",
+    "rules",
+    "default_list",
+)
 
 
 @dataclass(frozen=True)
@@ -50,13 +58,16 @@ def write_files(sources: ExportSources, out: Path) -> dict[str, int]:
         known=read_parquet(sources.known / "items.parquet")["item_id"].combine_chunks(),
         titles=titles,
     )
+    constraints = store.load(Constraints, sources.constraints)
+    audiences = store.load(Audiences, sources.audiences / "audiences")
     tables = (
-        _recommendations(store.load(Lists, sources.ranked / "lists"), names),
-        _audiences(store.load(Audiences, sources.ranked / "audiences"), names),
-        _similar_items(store.load(Neighbours, sources.similar), names),
+        _recommendations(store.load(Lists, sources.ranked / "lists"), constraints, names),
+        _audiences(audiences, store.load(CodedReasons, sources.audiences / "reasons"), names),
+        _similar_items(store.load(Neighbours, sources.similar), constraints, names),
         [_item_groups(read_parquet(sources.numbered / "item_groups.parquet"), catalogue)],
         [read_parquet(sources.numbered / "groups.parquet").sort_by("group_id")],
         [_rules(read_parquet(sources.known / "rules.parquet"), names)],
+        _default_list(store.load(Lists, sources.default_list), names),
     )
     paths = [out / f"{name}.parquet" for name in RESULT_TABLES]
     rows = in_parallel(lambda job: _write(*job), zip(tables, paths, strict=True))
@@ -73,7 +84,7 @@ def _write(tables: Iterable[pa.Table], path: Path) -> int:
     parts = map(with_placeholder, tables) if has_run_id else iter(tables)
     first = next(parts)
     options = placeholder_options(first.column_names) if has_run_id else {}
-    repetitive = [name for name in first.column_names if name.endswith(("_id", "rank"))]
+    repetitive = [name for name in first.column_names if name.endswith(("_id", "rank", "arm"))]
     with pq.ParquetWriter(path, first.schema, use_dictionary=repetitive, **options) as writer:
         writer.write_table(first)
         for part in parts:
@@ -93,16 +104,30 @@ def _filled(padded: np.ndarray) -> Iterator[tuple[np.ndarray, pa.Array, np.ndarr
         yield rows, pa.array(slots + 1, pa.int32()), positions
 
 
-def _recommendations(lists: Lists, names: _Names) -> Iterator[pa.Table]:
-    halves = [sentence.partition(TITLE) for sentence in lists.sentences]
+def _reason_columns(
+    reasons: Lists | CodedReasons, names: _Names
+) -> Callable[[np.ndarray], dict[str, pa.Array]]:
+    """Return what makes `because_item_id` and `reason` for some flat positions."""
+    halves = [sentence.partition(TITLE) for sentence in reasons.sentences]
     starts, ends = (pa.array([each[part] for each in halves], pa.string()) for part in (0, 2))
     names_item = np.array([bool(each[1]) for each in halves], bool)
-    for user_rows, ranks, at in _filled(lists.candidates):
-        because, codes = lists.because_rows.take(at), lists.sentence_codes.take(at)
+
+    def columns(at: np.ndarray) -> dict[str, pa.Array]:
+        because, codes = reasons.because_rows.take(at), reasons.sentence_codes.take(at)
         titles = names.titles.take(pa.array(because, mask=(because < 0) | ~names_item[codes]))
-        reasons = pc.binary_join_element_wise(
-            starts.take(codes), titles, ends.take(codes), "", null_handling="replace"
-        )
+        return {
+            "because_item_id": names.items.take(pa.array(because, mask=because < 0)),
+            "reason": pc.binary_join_element_wise(
+                starts.take(codes), titles, ends.take(codes), "", null_handling="replace"
+            ),
+        }
+
+    return columns
+
+
+def _recommendations(lists: Lists, constraints: Constraints, names: _Names) -> Iterator[pa.Table]:
+    reason_columns = _reason_columns(lists, names)
+    for user_rows, ranks, at in _filled(lists.candidates):
         yield pa.table(
             {
                 "user_id": names.users.take(user_rows),
@@ -110,15 +135,28 @@ def _recommendations(lists: Lists, names: _Names) -> Iterator[pa.Table]:
                 "item_id": names.candidates.take(lists.candidates.take(at)),
                 "score": lists.scores.take(at),
                 "predicted_rating": pa.array(lists.ratings.take(at), from_pandas=True),
-                "because_item_id": names.items.take(pa.array(because, mask=because < 0)),
-                "reason": reasons,
+                **reason_columns(at),
                 "is_fallback": lists.is_fallback.take(at),
                 "is_promoted": lists.is_promoted.take(at),
+                "arm": pc.if_else(constraints.is_control[user_rows], "control", "treatment"),
             }
         )
 
 
-def _audiences(audiences: Audiences, names: _Names) -> Iterator[pa.Table]:
+def _default_list(lists: Lists, names: _Names) -> Iterator[pa.Table]:
+    for _, ranks, at in _filled(lists.candidates):
+        yield pa.table(
+            {
+                "rank": ranks,
+                "item_id": names.candidates.take(lists.candidates.take(at)),
+                "score": lists.scores.take(at),
+                "reason": _reason_columns(lists, names)(at)["reason"],
+            }
+        )
+
+
+def _audiences(audiences: Audiences, reasons: CodedReasons, names: _Names) -> Iterator[pa.Table]:
+    reason_columns = _reason_columns(reasons, names)
     for candidates, ranks, at in _filled(audiences.user_rows):
         yield pa.table(
             {
@@ -126,11 +164,18 @@ def _audiences(audiences: Audiences, names: _Names) -> Iterator[pa.Table]:
                 "rank": ranks,
                 "user_id": names.users.take(audiences.user_rows.take(at)),
                 "score": audiences.scores.take(at),
+                **reason_columns(at),
             }
         )
 
 
-def _similar_items(neighbours: Neighbours, names: _Names) -> Iterator[pa.Table]:
+def _similar_items(
+    neighbours: Neighbours, constraints: Constraints, names: _Names
+) -> Iterator[pa.Table]:
+    if len(constraints.hidden_rows):
+        rows = np.arange(len(names.items))
+        rows[constraints.hidden_rows] = -1
+        neighbours = neighbours.renumbered(rows)
     for item_rows, ranks, at in _filled(neighbours.rows):
         yield pa.table(
             {

@@ -1,7 +1,7 @@
 """The settings that the database records, and that the output is checked against."""
 
-from firstlight.tasks.models.settings import MethodSettings
 from firstlight.tasks.ranking.settings import (
+    AudienceSettings,
     CandidateSettings,
     ConstraintSettings,
     ExposureSettings,
@@ -10,11 +10,11 @@ from firstlight.tasks.ranking.settings import (
 
 
 class ExportSettings(
-    MethodSettings,
     CandidateSettings,
     ConstraintSettings,
     RankingSettings,
     ExposureSettings,
+    AudienceSettings,
     frozen=True,
 ):
     pass

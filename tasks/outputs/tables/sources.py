@@ -27,6 +27,8 @@ class ExportSources:
     chosen: Path
     constraints: Path
     ranked: Path
+    audiences: Path
+    default_list: Path
     similar: Path
     known: Path
     placed: Path

@@ -1,6 +1,6 @@
 """A method whose scores are a table that the test wrote."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +27,7 @@ class TableScorer:
         return Reasons(history.user_keys[users].astype(np.int32), sentences, candidates == 0)
 
 
-def ranker_of(table, blocked=None, keys=None, cap=2**31):
+def ranker_of(table, blocked=None, keys=None, cap=2**31, **rules):
     table = np.asarray(table, np.float32)
     n_users, n_items = table.shape
     history = Interactions(
@@ -37,9 +37,8 @@ def ranker_of(table, blocked=None, keys=None, cap=2**31):
         item_rows=np.zeros(0, np.int32),
         is_like=np.zeros(0, bool),
     )
-    constraints = Constraints(
-        sp.csr_array(table.shape if blocked is None else blocked),
-        np.asarray(range(n_items) if keys is None else keys, np.int32),
-        cap,
-    )
-    return Ranker(TableScorer(table), history, constraints)
+    constraints = Constraints.blocking(sp.csr_array(table.shape if blocked is None else blocked))
+    if keys is not None:
+        caps = np.array(cap, np.int64).ravel()
+        rules |= {"cap_keys": np.array(keys, np.int32).reshape(n_items, len(caps)), "caps": caps}
+    return Ranker(TableScorer(table), history, replace(constraints, **rules))

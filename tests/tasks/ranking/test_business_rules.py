@@ -1,9 +1,9 @@
-import pandas as pd
 import pyarrow as pa
 import pytest
 
 from firstlight.tasks.core.errors import InputError
-from firstlight.tasks.ranking.constraints import cap_keys, cap_values, meets_condition
+from firstlight.tasks.ranking.caps import cap_column, cap_keys
+from firstlight.tasks.ranking.eligibility import ids_meeting
 from firstlight.tasks.ranking.never_show import read_never_show
 from tests.shop import ITEMS, RATINGS, publish, rows
 
@@ -13,10 +13,9 @@ def list_of(folder, user):
 
 
 @pytest.fixture
-def catalogue(tmp_path):
+def catalogue():
     columns = {"item_id": ["a", "b", "c"], "unit price": [5, None, 0], "tags": [["x"], [], ["y"]]}
-    pd.DataFrame(columns).to_parquet(tmp_path / "catalogue.parquet")
-    return tmp_path / "catalogue.parquet"
+    return pa.table(columns)
 
 
 @pytest.mark.parametrize(("top", "length"), [(1, 1), (10, 2)])
@@ -71,9 +70,9 @@ def test_a_minimum_exposure_reaches_the_published_lists(tmp_path):
 
 
 def test_a_condition_that_is_null_counts_as_false(catalogue, tmp_path):
-    verdicts = meets_condition(catalogue, """"unit price" > 0 or 'y' in tags""", tmp_path)
+    kept = ids_meeting(catalogue, "item_id", """"unit price" > 0 or 'y' in tags""", tmp_path)
 
-    assert verdicts.tolist() == [True, False, True]
+    assert kept.to_pylist() == ["a", "c"]
 
 
 @pytest.mark.parametrize(
@@ -90,18 +89,20 @@ def test_a_condition_that_is_null_counts_as_false(catalogue, tmp_path):
 )
 def test_a_bad_condition_is_refused_with_the_columns(catalogue, tmp_path, condition):
     with pytest.raises(InputError, match=r"(?s)--eligible.*item_id, unit price, tags"):
-        meets_condition(catalogue, condition, tmp_path)
+        ids_meeting(catalogue, "item_id", condition, tmp_path)
 
 
 def test_a_condition_cannot_read_files(catalogue, tmp_path):
+    (tmp_path / "ids.csv").write_text("item_id\na\n")
+
     with pytest.raises(InputError, match="disabled"):
-        meets_condition(catalogue, f"item_id in (select item_id from '{catalogue}')", tmp_path)
+        ids_meeting(catalogue, "item_id", f"item_id in (from '{tmp_path}/ids.csv')", tmp_path)
 
 
 @pytest.mark.parametrize("column", ["maker", "tags"])
-def test_a_cap_needs_a_column_with_one_value(catalogue, tmp_path, column):
+def test_a_cap_needs_a_column_with_one_value(catalogue, column):
     with pytest.raises(InputError, match="Use group, or one of: item_id, unit price"):
-        cap_values(catalogue, column, tmp_path)
+        cap_column(catalogue.schema, column)
 
 
 def test_missing_values_share_no_cap():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from firstlight.tasks.core.errors import InputError
-from firstlight.tasks.ranking import exposure
+from firstlight.tasks.ranking import exposure, offers
 from tests.tasks.ranking.tables import ranker_of
 
 
@@ -29,11 +29,11 @@ def best_total(ranker, lengths, needs):
     def sums(rows, count):
         return sp.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (count, len(rows)))
 
-    by_key = sums(users * len(needs) + ranker.constraints.cap_keys[items], scores.size)
+    by_key = sums(users * len(needs) + ranker.constraints.cap_keys[items, 0], scores.size)
     solution = linprog(
         -scores[users, items],
         A_ub=sp.vstack([-sums(items, len(needs)), by_key]),
-        b_ub=np.concatenate([-needs, np.full(scores.size, ranker.constraints.cap)]),
+        b_ub=np.concatenate([-needs, np.full(scores.size, ranker.constraints.caps[0])]),
         A_eq=sums(users, len(lengths)),
         b_eq=lengths,
         bounds=(0, 1),
@@ -92,7 +92,7 @@ def test_the_loss_is_near_the_least_possible_and_the_rules_hold(seed, top, minim
 def test_offers_from_bands_of_users_cost_little_more_than_offers_from_all(monkeypatch):
     ranker = ranker_of(skewed_scores(np.random.default_rng(0), 3000, 300))
     before, from_all = exposed(ranker, top=5, minimum=10)
-    monkeypatch.setattr(exposure, "_MAX_OFFERS", 1)
+    monkeypatch.setattr(offers, "_MAX_OFFERS", 1)
 
     _, from_bands = exposed(ranker, top=5, minimum=10)
 
@@ -101,7 +101,7 @@ def test_offers_from_bands_of_users_cost_little_more_than_offers_from_all(monkey
 
 
 def test_identical_users_can_share_out_every_place(monkeypatch):
-    monkeypatch.setattr(exposure, "_MAX_OFFERS", 1)
+    monkeypatch.setattr(offers, "_MAX_OFFERS", 1)
 
     _, lists = exposed(ranker_of(np.tile(np.arange(400), (400, 1))), top=2, minimum=2)
 

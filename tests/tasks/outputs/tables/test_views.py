@@ -159,7 +159,11 @@ DAMAGE = {
     "seen_pairs": "update items set is_eligible = true; "
     "update recommendations set item_id = 'h1' where user_id = 'u1'",
     "never_shown_pairs": "insert into never_show values ('u1', 'new-h')",
-    "exceeded_caps": "update run_info set cap = 1; update items set cap_key = 0",
+    "exceeded_caps": "insert into internal.caps select item_code, 1, 0, 1 from items",
+    "unreleased_items": "update items set is_released = false where item_id = 'new-h'",
+    "ineligible_users": "update users set is_eligible = false where user_id = 'u1'",
+    "overmailed_users": "update run_info set max_audiences = 1",
+    "mixed_arms": "update users set arm = 'control' where user_id = 'u1'",
     "underexposed_items": "update run_info set min_exposure = 1",
     "ungrouped_items": "delete from item_groups where item_id = 'h1'",
 }
