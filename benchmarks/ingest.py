@@ -15,7 +15,7 @@ import duckdb
 
 from firstlight.sql import literal
 from firstlight.tasks.cache.stage import StageCache
-from firstlight.tasks.ingest.readers.sources import locate_inputs
+from firstlight.tasks.ingest.readers.locating import locate_inputs
 from firstlight.tasks.ingest.settings import IngestSettings
 from firstlight.tasks.ingest.stages import ingest_interactions
 

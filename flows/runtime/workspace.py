@@ -23,7 +23,8 @@ from firstlight.tasks.cache.stage import StageCache
 from firstlight.tasks.core.errors import InputError, TransientError
 from firstlight.tasks.core.settings import ResourceSettings
 from firstlight.tasks.core.summary import SUMMARY, read_summary
-from firstlight.tasks.ingest.readers.sources import Inputs, locate_inputs
+from firstlight.tasks.ingest.readers.locating import locate_inputs
+from firstlight.tasks.ingest.readers.sources import Inputs
 from firstlight.tasks.outputs.publish.guard import protect_from_sample
 from firstlight.tasks.outputs.publish.manifest import Manifest, StageRecord
 from firstlight.tasks.outputs.publish.runs import Shelf

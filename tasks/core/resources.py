@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
+
+import duckdb
 
 from firstlight.tasks.core.settings import ResourceSettings
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -61,10 +60,8 @@ def side_by_side(first: Callable[[], Result], second: Callable[[], Other]) -> tu
 
 
 @contextmanager
-def database(scratch: Path) -> Iterator["DuckDBPyConnection"]:
+def database(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     """Open an in-memory DuckDB within the limits, which spills to disk under `scratch`."""
-    import duckdb
-
     with TemporaryDirectory(dir=scratch) as spill:
         config: dict[str, str | bool | int | float | list[str]] = {
             "threads": thread_count(),

@@ -1,16 +1,22 @@
 """Copy a table or query to Parquet, so that the cache follows a database's content."""
 
 import os
+import sqlite3
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from firstlight.sql import identifier, literal
 from firstlight.tasks.core import postgresql
 from firstlight.tasks.core.addresses import is_address, with_password
 from firstlight.tasks.core.errors import InputError, TransientError
+from firstlight.tasks.core.resources import database
 
 Engine = Literal["duckdb", "sqlite", "postgresql"]
 # Given the names of a database's tables, returns the SQL to run.
@@ -82,10 +88,6 @@ def _refusal(location: str, error: Exception, *, can_pass: bool) -> Exception:
 
 
 def _copy_duckdb(location: str, choose: Choice, path: Path) -> None:
-    import duckdb
-
-    from firstlight.tasks.core.resources import database
-
     try:
         with database(path.parent) as db:
             db.execute(f"attach {literal(location)} as source (read_only); use source")
@@ -102,11 +104,6 @@ def _copy_duckdb(location: str, choose: Choice, path: Path) -> None:
 
 
 def _copy_sqlite(location: str, choose: Choice, path: Path) -> None:
-    import sqlite3
-
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     tables = """
         select 'main.' || name from sqlite_master
         where type in ('table', 'view') and name not like 'sqlite_%' order by name"""
@@ -133,9 +130,6 @@ def _copy_sqlite(location: str, choose: Choice, path: Path) -> None:
 
 
 def _copy_postgresql(location: str, choose: Choice, path: Path) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     def readable(column: pa.Field) -> str:
         # The driver hands over uuid, vector and other such types as raw bytes.
         is_list = pa.types.is_list(column.type)

@@ -8,6 +8,8 @@ import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import httpx
+
 from firstlight.tasks.core.errors import InputError, TransientError
 from firstlight.tasks.ingest.readers.sources import Inputs, file_source
 from firstlight.tasks.ingest.settings import MOVIELENS_NAMES
@@ -72,8 +74,6 @@ def download(name: str, workspace: Path) -> Path:
 
 def _fetch(url: str, path: Path) -> bool:
     """Save what is at `url`, or return False if nothing is."""
-    import httpx
-
     try:
         with httpx.stream("GET", url, follow_redirects=True, timeout=60) as response:
             if response.status_code == httpx.codes.NOT_FOUND:

@@ -8,7 +8,7 @@ import pytest
 from firstlight.tasks.core import store
 from firstlight.tasks.core.dataset import Attributes, Catalogue, Interactions
 from firstlight.tasks.core.summary import read_summary
-from firstlight.tasks.ingest.readers.sources import locate_inputs
+from firstlight.tasks.ingest.readers.locating import locate_inputs
 from firstlight.tasks.ingest.records import Log
 from firstlight.tasks.ingest.separation import Split
 from firstlight.tasks.ingest.settings import IngestSettings

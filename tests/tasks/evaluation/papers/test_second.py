@@ -12,7 +12,7 @@ from firstlight.tasks.evaluation import papers
 from firstlight.tasks.evaluation.papers.second import run_second_paper
 from firstlight.tasks.evaluation.papers.second_measures import f_measure, measure_users, over_users
 from firstlight.tasks.evaluation.papers.second_page import second_context
-from firstlight.tasks.ingest.readers.sources import locate_inputs
+from firstlight.tasks.ingest.readers.locating import locate_inputs
 from firstlight.tasks.ingest.stages import ingest_inputs
 from firstlight.tasks.outputs.report.page import render_page
 
