@@ -5,9 +5,9 @@ from pathlib import Path
 
 from firstlight.flows import dag
 from firstlight.flows.settings import BacktestSettings, ReproduceSettings, Settings
-from firstlight.flows.summary import printable
 from firstlight.tasks.cache.stage import spread
 from firstlight.tasks.core.summary import SUMMARY, read_summary
+from firstlight.tasks.core.terminal import printable
 from firstlight.tasks.evaluation.papers.second import run_second_paper
 from firstlight.tasks.evaluation.papers.stages import measure_first_paper, write_papers
 from firstlight.tasks.evaluation.sources import Fold, Trial

@@ -3,6 +3,7 @@
 from pathlib import Path
 from textwrap import indent
 
+from firstlight.tasks.core.terminal import printable
 from firstlight.tasks.outputs.publish.manifest import Manifest
 
 
@@ -35,8 +36,3 @@ def summary_markdown(manifest: Manifest, latest: Path) -> str:
 
 def shortened(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-
-
-def printable(line: str) -> str:
-    """Blank out control characters, with which a title could steer the terminal."""
-    return "".join(each if each.isprintable() else " " for each in line)

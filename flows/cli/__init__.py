@@ -4,10 +4,15 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from cyclopts import App
+from rich.text import Text
 
+from firstlight.flows.cli.interruption import interruptible
+from firstlight.tasks.core.addresses import redacted
 from firstlight.tasks.core.errors import FirstlightError
+from firstlight.tasks.core.terminal import printable_lines
 
 _COMMANDS = {
     "run": ("commands", "Recommend the new items. With no inputs, run on the bundled sample."),
@@ -24,6 +29,7 @@ app = App(
     help="Recommends the items that nobody has rated yet.",
     help_format="plaintext",
     result_action="return_none",
+    suppress_keyboard_interrupt=False,
 )
 for position, (name, (module, summary)) in enumerate(_COMMANDS.items()):
     app.command(f"firstlight.flows.cli.{module}:{name}", name=name, help=summary, sort_key=position)
@@ -32,24 +38,36 @@ for position, (name, (module, summary)) in enumerate(_COMMANDS.items()):
 def exit_status(arguments: Sequence[str]) -> int:
     """Carry out one command. A problem that the user can fix becomes one message."""
     try:
-        app(arguments)
+        app(arguments, error_formatter=lambda error: _message(error, arguments))
     except FirstlightError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(_message(error, arguments).plain, file=sys.stderr)
         return 1
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        print(
-            f"Error: {error}. Check the path, its permissions and the free space.", file=sys.stderr
-        )
+        fix = "Check the path, its permissions and the free space."
+        print(f"{_message(error, arguments).plain}. {fix}", file=sys.stderr)
         return 1
     return 0
+
+
+def _message(error: Exception, arguments: Sequence[str]) -> Text:
+    """Word an error. It may quote an argument that holds a password, or a user's cell."""
+    text = str(error)
+    for argument in arguments:
+        value = argument.partition("=")[2] if argument.startswith("--") else argument
+        public = redacted(value)
+        if public != value:
+            for spelled in value, repr(value)[1:-1], str(Path(value)):
+                text = text.replace(spelled, public)
+    return Text(f"Error: {printable_lines(text)}")
 
 
 def main() -> None:
     # Imports make millions of objects that all survive, so sweeping them is wasted time.
     gc.set_threshold(200_000)
-    status = exit_status(sys.argv[1:])
+    with interruptible():
+        status = exit_status(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

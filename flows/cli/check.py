@@ -1,9 +1,7 @@
 """`firstlight check`: read the inputs as a run would, without Prefect, and say what was found."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 from firstlight.tasks.cache.stage import StageCache
+from firstlight.tasks.core.folders import scratch_folder
 from firstlight.tasks.core.settings import ResourceSettings
 from firstlight.tasks.core.summary import read_summary
 from firstlight.tasks.ingest.settings import IngestSettings
@@ -15,8 +13,7 @@ _COUNTS = ("rows", "users", "items", "known_items", "new_items", "interactions",
 def check(settings: IngestSettings) -> str:
     """Return the text to print. Nothing is left on disk, and bad input raises `InputError`."""
     limits = settings if isinstance(settings, ResourceSettings) else ResourceSettings()
-    with TemporaryDirectory(prefix="firstlight-check-") as folder:
-        workspace = Path(folder)
+    with scratch_folder("firstlight-check-") as workspace:
         with StageCache(workspace / "cache", ResourceSettings.taken_from(limits)).in_use():
             log, items = read_inputs(settings, workspace)
             split = separate_items(log, items, settings)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from firstlight.flows.cli.flags import with_flags
 from firstlight.flows.settings import BacktestSettings, ReproduceSettings, ServeSettings, Settings
+from firstlight.tasks.core.terminal import printable_lines
 from firstlight.tasks.ingest.settings import IngestSettings
 
 
@@ -42,7 +43,7 @@ def _serve(settings: ServeSettings) -> None:
 def _check(settings: Settings) -> None:
     from firstlight.flows.cli.check import check as check_inputs
 
-    print(check_inputs(settings.anchored().with_inputs()))
+    print(printable_lines(check_inputs(settings.anchored().with_inputs())))
 
 
 run = with_flags(Settings, _run)

@@ -12,6 +12,7 @@ from cyclopts import Group, Parameter
 from pydantic import BaseModel, ValidationError
 
 from firstlight.flows.settings import COMMAND_SETTINGS, Settings
+from firstlight.tasks.core.addresses import redacted
 from firstlight.tasks.core.errors import InputError
 
 Chosen = TypeVar("Chosen", bound=Settings)
@@ -86,6 +87,7 @@ def load_settings(model: type[Chosen], config: Path | None, flags: dict[str, Any
     """Merge the file's settings and the flags. The file's paths start from the file's folder."""
     if config is None:
         return _validated(model, flags, flag)
+    config = config.expanduser()
     saved = {
         name: value for name, value in _read_toml(config).items() if name in model.model_fields
     }
@@ -116,13 +118,21 @@ def _validated(model: type[Chosen], values: dict[str, Any], place: Callable[[str
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        problems = [
-            f"{place('.'.join(map(str, each['loc'])))} is {each['input']!r}. {each['msg']}."
-            if each["loc"]
-            else each["msg"].removeprefix("Value error, ")
-            for each in error.errors()
-        ]
+        problems = []
+        for each in error.errors():
+            cause, name = each["msg"].removeprefix("Value error, "), ".".join(map(str, each["loc"]))
+            given = _shown(each["input"])
+            problems.append(f"{place(name)} is {given}. {cause}." if name else cause)
         raise InputError(" ".join(problems)) from None
+
+
+def _shown(value: object) -> str:
+    """Quote a refused value, without any password that it holds."""
+    if isinstance(value, list | dict):
+        return f"[{', '.join(map(_shown, value))}]"
+    if isinstance(value, str | Path):
+        return repr(redacted(str(value)))
+    return repr(value)
 
 
 def _keyword(name: str, kind: Any, default: Any, parameter: Parameter) -> Argument:

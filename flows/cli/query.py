@@ -13,6 +13,7 @@ from pydantic_core import to_json
 
 from firstlight.flows.cli.reading import column_names, latest_results, print_line, print_table
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.terminal import printable_lines
 
 Rows = Iterator[tuple[Any, ...]]
 
@@ -64,6 +65,8 @@ def _print_csv(names: list[str], rows: Rows) -> None:
 
 def _csv_cell(value: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(value, str) and sys.stdout.isatty():
+        value = printable_lines(value)
     if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
         return f"'{value}"
     return _json(value) if isinstance(value, list | dict) else value
@@ -79,4 +82,4 @@ def _print_json(names: list[str], rows: Rows) -> None:
 
 
 def _json(value: object) -> str:
-    return to_json(value, inf_nan_mode="null", fallback=str).decode()
+    return to_json(value, inf_nan_mode="null", bytes_mode="hex", fallback=str).decode()

@@ -26,7 +26,7 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 @contextmanager
 def latest_results(out: Path | None) -> Iterator[DuckDBPyConnection]:
     """Connect read-only. An error in the SQL becomes one message."""
-    path = find_latest(out) / DATABASE
+    path = find_latest(out and out.expanduser()) / DATABASE
     config: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False,
         "python_enable_replacements": False,

@@ -9,7 +9,7 @@ from typing import Any
 
 from firstlight.flows.runtime.orchestration import run_as_task
 from firstlight.flows.runtime.prefect_api import NO_CACHE, task
-from firstlight.tasks.cache.fingerprint import code_fingerprint
+from firstlight.tasks.cache.code import installation_fingerprint
 from firstlight.tasks.cache.stage import StageCache, StageRun
 from firstlight.tasks.core.errors import InputError, TransientError
 from firstlight.tasks.core.settings import ResourceSettings
@@ -35,7 +35,7 @@ class Assignment:
                 f"A Dask worker cannot see {self.cache_folder}. "
                 "Mount the --out folder at the same path on every worker."
             )
-        if code_fingerprint() != self.code:
+        if installation_fingerprint() != self.code:
             raise InputError(
                 "A Dask worker has other versions of Firstlight, Python or their libraries. "
                 "Install the same ones on every machine, and restart the workers."
@@ -70,7 +70,9 @@ def dask_map(
     def map_on_workers(work: Work, pieces: Iterable[Any]) -> list[Any]:
         futures = []
         for number, piece in enumerate(pieces, start=1):
-            assignment = Assignment(work, piece, cache.folder, cache.limits, code_fingerprint())
+            assignment = Assignment(
+                work, piece, cache.folder, cache.limits, installation_fingerprint()
+            )
             parameters = {"carry_out": assignment.carry_out, "number": number}
             futures.append(runner.submit(_on_worker, parameters))
         # Even after a failure, no worker may go on writing once the lock is released.

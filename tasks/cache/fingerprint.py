@@ -1,12 +1,10 @@
-"""Hash whatever a stage's result depends on: content, settings, code and libraries."""
+"""Hash a stage's inputs: settings by their values, and files by their content."""
 
 import json
-import sys
 import time
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from functools import cache, lru_cache
-from importlib import metadata
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,44 +12,12 @@ import numpy as np
 import xxhash
 from pydantic import BaseModel
 
-from firstlight import sql, tasks
-
-_LIBRARIES = (
-    "duckdb",
-    "mlxtend",
-    "mtkahypar",
-    "numba",
-    "numpy",
-    "pandas",
-    "pyarrow",
-    "python-calamine",
-    "scikit-learn",
-    "scipy",
-    "leather",
-    "jinja2",
-)
-_CODE_SUFFIXES = {".py", ".sql", ".jinja", ".css", ".js"}
 _CLOCK_TICK_NS = 20_000_000
 
 
 def fingerprint(value: object) -> str:
     """Hash a value. A Path, at any depth, stands for its content and not for its name."""
     return xxhash.xxh3_128_hexdigest(json.dumps(_plain(value), sort_keys=True).encode())
-
-
-@cache
-def code_fingerprint() -> str:
-    """Hash all stage code and SQL, since Prefect's own source hash misses a task's helpers."""
-    roots = [Path(package.__path__[0]) for package in (tasks, sql)]
-    code = [
-        {
-            path.relative_to(root).as_posix(): path
-            for path in root.rglob("*")
-            if path.suffix in _CODE_SUFFIXES
-        }
-        for root in roots
-    ]
-    return fingerprint([code, sys.version_info[:2], [metadata.version(n) for n in _LIBRARIES]])
 
 
 def file_digests(folder: Path) -> dict[str, str]:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from firstlight.tasks.cache.fingerprint import code_fingerprint, file_digests, fingerprint
+from firstlight.tasks.cache.code import code_fingerprint
+from firstlight.tasks.cache.fingerprint import file_digests, fingerprint
 from firstlight.tasks.core.errors import FirstlightError, TransientError
 from firstlight.tasks.core.libraries import single_threaded_libraries
 from firstlight.tasks.core.resources import limited_to
@@ -57,7 +58,7 @@ class Job:
         started = time.perf_counter()
         with single_threaded_libraries(), limited_to(self.limits), _machine_faults_named(self.name):
             self.compute(draft, **self.arguments)
-        if folder_name(self.name, self.arguments) != self.out.name:
+        if folder_name(self.compute, self.arguments) != self.out.name:
             raise TransientError(
                 f"An input of {self.name} changed while it was being read. "
                 "Run again once the export has finished."
@@ -66,8 +67,8 @@ class Job:
         (draft / _SEAL).write_text(json.dumps(seal), encoding="utf-8")
 
 
-def folder_name(name: str, arguments: dict[str, Any]) -> str:
-    return f"{name}-{fingerprint([arguments, code_fingerprint()])}"
+def folder_name(compute: Callable[..., None], arguments: dict[str, Any]) -> str:
+    return f"{compute.__name__}-{fingerprint([arguments, code_fingerprint(compute.__module__)])}"
 
 
 def computing_seconds(folder: Path) -> float:

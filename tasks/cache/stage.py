@@ -65,7 +65,7 @@ class Stage(Generic[Inputs]):
         """Return the folder of results for these inputs, computing it if it is not cached."""
         cache = _cache.get()
         arguments = self._arguments(*args, **kwargs)
-        out = cache.folder / folder_name(self.compute.__name__, arguments)
+        out = cache.folder / folder_name(self.compute, arguments)
         job = Job(self.compute, arguments, out, cache.limits)
         cached = job.is_done()
         if not cached:

@@ -74,6 +74,11 @@ def sql_without_passwords(sql: str) -> str:
     return public
 
 
+def redacted(text: str) -> str:
+    """Remove the passwords from a value that may be either an address or a query."""
+    return without_password(sql_without_passwords(text))
+
+
 def with_password(public: str) -> str:
     """Return an address or a query with its password, which in a URL is percent-encoded."""
     return _full_forms.get(public, public)

@@ -2,9 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
+from firstlight.tasks.core.terminal import printable_lines
+
 
 class FirstlightError(Exception):
     """A failure whose message gives the place, the cause and the fix."""
+
+    def __str__(self) -> str:
+        return printable_lines(super().__str__())  # It may quote any cell of an input.
 
 
 class InputError(FirstlightError, ValueError):

@@ -6,7 +6,12 @@ from typing import Annotated, Any, Self, cast
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator
 
-from firstlight.tasks.core.addresses import is_address, sql_without_passwords, without_password
+from firstlight.tasks.core.addresses import (
+    is_address,
+    redacted,
+    sql_without_passwords,
+    without_password,
+)
 
 # A path, a glob or an address. It never holds a password: see `addresses.with_password`.
 Location = Annotated[
@@ -30,7 +35,7 @@ class StageSettings(BaseModel, frozen=True, extra="forbid", hide_input_in_errors
             raise ValueError("This setting takes a path on this machine, not an address")
         parts = value if isinstance(value, list | dict) else [value]
         for text in (str(each) for each in parts if isinstance(each, str | Path)):
-            if without_password(sql_without_passwords(text)) != text:
+            if redacted(text) != text:
                 raise ValueError("This setting is recorded as it is, so it cannot hold a password")
         if isinstance(value, Path):
             return Path(os.path.expanduser(value))  # noqa: PTH111  Keeps a name such as ~old.

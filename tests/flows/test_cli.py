@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from firstlight.flows.runtime.prefect_defaults import NO_TELEMETRY
-from firstlight.flows.summary import printable
+from firstlight.tasks.core.terminal import printable
 
 
 def test_the_first_run_is_quiet_and_leaves_whole_records(firstlight, tmp_path):

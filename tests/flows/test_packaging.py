@@ -39,7 +39,8 @@ def test_a_wheel_holds_every_file_and_runs_outside_the_checkout(tmp_path, prefec
 
 
 @pytest.mark.slow
-def test_the_database_opens_in_the_first_stable_duckdb(run_pipeline):
+@pytest.mark.parametrize("version", ["1.0.0", "1.4.1"])
+def test_the_database_opens_in_older_duckdbs(run_pipeline, version):
     database = run_pipeline(method="im-ibcf") / "firstlight.duckdb"
     script = """
 import sys, duckdb
@@ -47,9 +48,12 @@ connection = duckdb.connect(sys.argv[1], read_only=True)
 tables = "select table_schema, table_name from information_schema.tables"
 for schema, name in connection.sql(tables).fetchall():
     connection.sql(f"select count(columns(*)) from {schema}.{name}").fetchall()
+macros = "select schema_name, function_name, len(parameters) from duckdb_functions()"
+for schema, name, n_parameters in connection.sql(f"{macros} where not internal").fetchall():
+    connection.sql(f"from {schema}.{name}({', '.join('1' * n_parameters)})").fetchall()
 print(duckdb.__version__, *connection.sql("select format_version from run_info").fetchone())
 """
-    old_python = ["uv", "run", "--no-project", "--isolated", "--with", "duckdb==1.0.0"]
+    old_python = ["uv", "run", "--no-project", "--isolated", "--with", f"duckdb=={version}"]
 
     output = subprocess.check_output(
         [*old_python, "--python", "3.11", "python", "-c", script, database],
@@ -57,4 +61,4 @@ print(duckdb.__version__, *connection.sql("select format_version from run_info")
         text=True,
     )
 
-    assert output.split()[-2:] == ["1.0.0", str(FORMAT_VERSION)]
+    assert output.split()[-2:] == [version, str(FORMAT_VERSION)]

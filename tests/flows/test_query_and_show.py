@@ -95,3 +95,9 @@ def test_neither_command_imports_prefect_or_the_numeric_libraries(out):
     done = subprocess.run([sys.executable, "-c", script, "--out", out], capture_output=True)
 
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_json_gives_a_blob_in_hexadecimal(ask):
+    printed = ask("query", r"select '\xFF\x00'::blob as bytes", "--format", "json")
+
+    assert json.loads(printed) == [{"bytes": "ff00"}]

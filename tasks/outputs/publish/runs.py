@@ -1,5 +1,6 @@
 """Published runs: folders that never change, and one link that switches between them."""
 
+import fcntl
 import os
 import shutil
 from collections.abc import Collection, Mapping
@@ -152,5 +153,8 @@ def _flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+        if hasattr(fcntl, "F_FULLFSYNC"):  # On macOS, fsync stops at the drive's own cache.
+            with suppress(OSError):  # Network file systems do not have it.
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     finally:
         os.close(descriptor)

@@ -57,7 +57,7 @@ def test_only_the_settings_that_a_stage_declares_rerun_it(stages, source):
 
 def test_changed_code_reruns_a_stage(stages, source, monkeypatch):
     shout(source, ShoutSettings())
-    monkeypatch.setattr("firstlight.tasks.cache.job.code_fingerprint", lambda: "another version")
+    monkeypatch.setattr("firstlight.tasks.cache.job.code_fingerprint", lambda _: "another version")
     shout(source, ShoutSettings())
 
     assert cached(stages) == [False, False]

@@ -7,7 +7,7 @@ from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.outputs.publish.guard import enforce, failed_checks, shrunken_counts
 from firstlight.tasks.outputs.publish.latest import find_latest
 from firstlight.tasks.outputs.publish.manifest import Manifest
-from firstlight.tasks.outputs.publish.runs import Shelf
+from firstlight.tasks.outputs.publish.runs import Shelf, _flush
 
 
 @pytest.fixture
@@ -170,3 +170,13 @@ def test_failures_neither_pile_up_nor_push_out_the_last_success(tmp_path):
         return "".join(sorted(path.name[4] for path in tmp_path.glob("fit-*")))
 
     assert [use(each, failed=each in "bcd") for each in "abcde"] == ["a", "ab", "abc", "acd", "ae"]
+
+
+def test_where_the_system_has_a_full_flush_it_is_asked_for(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr("fcntl.F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr("fcntl.fcntl", lambda descriptor, command: asked.append(command))
+
+    _flush(tmp_path)
+
+    assert asked == [51]
