@@ -71,7 +71,7 @@ def fit(
     )
     constraints = build_constraints(split, chosen, sources, settings)
     prepared = prepare_scorer(sources, with_similar)
-    parts = part_paths(split, model, described)
+    parts = part_paths(split, model, described, chosen)
     return Fitted(
         split, chosen, constraints, sources, prepared / "scorer", prepared / "similar", parts
     )

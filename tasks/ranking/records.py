@@ -74,6 +74,15 @@ class Constraints:
             hidden_rows=np.zeros(0, np.int64),
         )
 
+    def of_users(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            blocked=self.blocked[rows],
+            gets_list=self.gets_list[rows],
+            joins_audiences=self.joins_audiences[rows],
+            is_control=self.is_control[rows],
+        )
+
     def for_visitor(self, is_control: bool) -> Self:
         """Keep the rules about items, for one user whom no rule names."""
         everyone = np.ones(1, bool)

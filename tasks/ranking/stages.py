@@ -16,7 +16,7 @@ from firstlight.tasks.models.registry import load_scorer
 from firstlight.tasks.models.sources import Sources
 from firstlight.tasks.ranking.audiences import explain_audiences, with_maximum_audiences
 from firstlight.tasks.ranking.caps import GROUP, cap_column
-from firstlight.tasks.ranking.constraints import constrain
+from firstlight.tasks.ranking.constraints import constrain, trending_scores
 from firstlight.tasks.ranking.eligibility import Verdicts, find_eligibility, judge_now
 from firstlight.tasks.ranking.exposure import with_minimum_exposure
 from firstlight.tasks.ranking.never_show import count_matches, read_never_show
@@ -96,15 +96,15 @@ def build_constraints(
     """Write the `Constraints`."""
     eligibility, today = store.load(Eligibility, chosen), sources.today()
     rows = eligibility.candidates
+    candidates = today.catalogue.of_items(rows)
     columns = _read(split / "catalogue.parquet", ["item_id", *cap_columns(split, settings)])
-    likes = today.interactions.item_rows[today.interactions.is_like]
     constraints = constrain(
         eligibility,
-        today.catalogue.of_items(rows),
+        candidates,
         columns.take(rows),
         today.interactions,
         _user_ids(split),
-        np.bincount(likes, minlength=today.catalogue.n_items)[rows].astype(np.float32),
+        trending_scores(today, candidates),
         settings,
     )
     store.save(constraints, out)

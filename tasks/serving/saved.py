@@ -70,6 +70,7 @@ class ModelParts:
         features, neighbours, placement: By catalogue row.
         users: `user_id`, by user row.
         item_columns: The catalogue as the business rules see it.
+        bans: The table that `never_show` named.
     """
 
     encoder: Encoder
@@ -82,12 +83,15 @@ class ModelParts:
     placement: Placement
     users: pa.Table
     item_columns: pa.Table
+    bans: pa.Table
 
 
 _PARTS = get_type_hints(ModelParts)
 
 
-def part_paths(split: Path, model: ModelFolders, described: CatalogueFolders) -> dict[str, Path]:
+def part_paths(
+    split: Path, model: ModelFolders, described: CatalogueFolders, chosen: Path
+) -> dict[str, Path]:
     """Find each of the `ModelParts` among the stages' folders."""
     return {
         "encoder": model.encoder,
@@ -100,6 +104,7 @@ def part_paths(split: Path, model: ModelFolders, described: CatalogueFolders) ->
         "placement": described.placed / "placement",
         "users": split / "users.parquet",
         "item_columns": split / "catalogue.parquet",
+        "bans": chosen / "bans.parquet",
     }
 
 
