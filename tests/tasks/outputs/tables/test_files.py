@@ -2,7 +2,6 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from firstlight.tasks.outputs.publish.manifest import read_manifest
-from firstlight.tasks.outputs.tables import files
 from tests.shop import ITEMS, RATINGS, log_of, publish, rows
 
 CONTRACT = {
@@ -16,7 +15,7 @@ CONTRACT = {
 
 
 def test_odd_ids_reach_the_files_and_the_database_unchanged(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_ROW_GROUP", 4)
+    monkeypatch.setattr("firstlight.tasks.outputs.tables.rows._ROW_GROUP", 4)
     odd = {"h1": 'a,"b"', "h2": "007", "h3": "{item}", "new-h": "12345678901234567891"}
     ratings = {
         user: {odd.get(item, item): stars for item, stars in rated.items()}
@@ -38,7 +37,7 @@ def test_odd_ids_reach_the_files_and_the_database_unchanged(tmp_path, monkeypatc
 
 
 def test_rows_carry_their_own_run_s_id_even_when_the_export_is_reused(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_ROW_GROUP", 4)
+    monkeypatch.setattr("firstlight.tasks.outputs.tables.rows._ROW_GROUP", 4)
     lookalike = "00000000T000000.000Z"
 
     for folder in [publish(tmp_path, RATINGS | {lookalike: RATINGS["u1"]}) for _ in range(2)]:
