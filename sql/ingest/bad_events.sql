@@ -1,4 +1,5 @@
--- Offenders: rows of the log that cannot be used. A row that is wholly blank is not one.
+-- Offenders: rows of the log that cannot be used. A row that is wholly blank is not one, and nor
+-- is a guest's.
 with numbered as (
     select *, row_number() over () - 1 as position from stg_events
 ),
@@ -8,9 +9,8 @@ judged as (
         position,
         text,
         case
-            when trimmed(item_id) is null and is_total(user_id) then 'the row is a total'
-            when trimmed(user_id) is null then 'the user id is empty'
-            when trimmed(item_id) is null then 'the item id is empty'
+            when trimmed(item_id) is null and {needs_item} and is_total(user_id) then 'the row is a total'
+            when trimmed(item_id) is null and {needs_item} then 'the item id is empty'
             when greatest(strlen(user_id), strlen(item_id)) > {max_id_bytes}
                 then 'an id is over the limit of {max_id_bytes} bytes'
             when has_bad_rating then 'the rating is not a number'

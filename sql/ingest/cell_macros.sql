@@ -79,11 +79,37 @@ point_number(translate(cell, ',.', '.,'));
 create macro real_time(seconds) as
 case when seconds between -62135596800 and 253402300799 then floor(seconds)::bigint end;
 
+-- A time without its weekday, and its zone, as in "-0500", "Z", "GMT+1 (CET)" or "PDT".
+create macro zoned_pieces(cell) as
+regexp_extract(
+    cell,
+    '^\s*(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,?\s+)?'
+    || '([^:]*|.*?\d:\d\d(?::\d\d)?(?:[.,]\d+)?(?:\s*[AaPp][Mm])?)'
+    || '\s*(Z|UTC?|GMT|[ECMP][SD]T|BST|[CEW]ES?T|JST)?\s*'
+    || '(?:([-+])(\d\d?):?(\d\d)?\s*(?:[A-Z]{3,5}|[(\[].*[)\]])?)?\s*$',
+    ['local', 'zone', 'sign', 'hours', 'minutes']
+);
+
+-- DuckDB knows no summer times by their short names, and takes BST for Bangladesh's.
+create macro offset_seconds(pieces) as
+3600 * coalesce(
+    try_cast(pieces['sign'] || '1' as integer)
+    * (try_cast(pieces['hours'] as integer) + coalesce(try_cast(pieces['minutes'] as integer), 0) / 60),
+    map {
+        'EST': -5, 'EDT': -4, 'CST': -6, 'CDT': -5, 'MST': -7, 'MDT': -6, 'PST': -8, 'PDT': -7,
+        'BST': 1, 'WEST': 1, 'CET': 1, 'CEST': 2, 'EET': 2, 'EEST': 3, 'JST': 9
+    }[pieces['zone']],
+    0
+);
+
 create macro iso_time(cell) as
 case
     -- Only the slower cast minds an offset from UTC.
     when cell like '____-__-_____:__:__' or cell like '____-__-__'
         then epoch_ms(try_cast(cell as timestamp))
+    when cell like '____-__-__ __:__:__ _____' and substr(cell, 21, 1) in ('-', '+')
+        then epoch_ms(try_cast(left(cell, 19) || right(cell, 5) as timestamptz))
+    when cell like '%BST' then null
     when cell like '____-%' or cell like '____/%'
         then epoch_ms(try_cast(cell as timestamptz))
 end / 1000;
@@ -106,48 +132,58 @@ case
 end;
 
 -- Two digits in the year's place are tried first, because %Y would take 24 for the year 24.
-create macro with_clocks(day_formats) as
-flatten([
-    [
-        day || clock
-        for clock in ['', ' %H:%M', ' %H:%M:%S', ' %H:%M:%S.%f', ' %I:%M %p', ' %I:%M:%S %p']
-    ]
-    for day in day_formats
-]);
+create macro with_clocks(day) as
+[
+    day, day || ' %H:%M', day || ' %H:%M:%S', day || ' %H:%M:%S.%f', day || ' %I:%M %p',
+    day || ' %I:%M:%S %p'
+];
 
 create macro spaced_date(cell) as
 regexp_replace(
-    regexp_replace(trimmed(cell), '^(\w+)[-/.\s]+(\w+)[-/.,\s]+(\d+)[,T\s]*', '\1 \2 \3 '), ' $', ''
+    regexp_replace(trimmed(cell), '^(\w+)[-/.\s]+(\w+)[-/.,\s]+(\d+)[,T:\s]*', '\1 \2 \3 '), ' $', ''
 );
 
-create macro written_time(cell, is_day_first) as
+create macro local_time(cell, is_day_first) as
 epoch(coalesce(
-    -- Most such dates become ISO when their pieces swap places, which is far cheaper than formats.
-    case when regexp_matches(cell, '^\d\d?[-/.]\d\d?[-/.]\d{4}( [\d:]+)?$') then try_cast(
-        case
-            when is_day_first then regexp_replace(cell, '^(\d+).(\d+).(\d+)', '\3-\2-\1')
-            else regexp_replace(cell, '^(\d+).(\d+).(\d+)', '\3-\1-\2')
-        end as timestamp
-    ) end,
     case
         when not regexp_matches(cell, '^\s*\d\d?[-/.]\d\d?[-/.]\d\d') then null
-        when is_day_first then try_strptime(spaced_date(cell), with_clocks(['%d %m %y', '%d %m %Y']))
-        else try_strptime(spaced_date(cell), with_clocks(['%m %d %y', '%m %d %Y']))
+        when is_day_first
+            then try_strptime(spaced_date(cell), with_clocks('%d %m %y') || with_clocks('%d %m %Y'))
+        else try_strptime(spaced_date(cell), with_clocks('%m %d %y') || with_clocks('%m %d %Y'))
     end,
     case
         when regexp_full_match(cell, '(1[5-9]|20)\d\d') then try_strptime(cell, '%Y')
         when regexp_matches(cell, '^\s*\d{4}[-/.]\d')
             then coalesce(
-                try_strptime(spaced_date(cell), with_clocks(['%Y %m %d'])),
+                try_strptime(spaced_date(cell), with_clocks('%Y %m %d')),
                 try_cast(trimmed(cell) as timestamptz)::timestamp,
                 try_strptime(trimmed(cell), '%Y-%m')
             )
         when regexp_matches(cell, '^\s*(\d\d?[-.\s/]+[A-Za-z]{3}|[A-Za-z]{3,9}\.? \d)')
-            then try_strptime(spaced_date(cell), with_clocks([
-                '%d %b %y', '%d %b %Y', '%d %B %Y', '%b %d %Y', '%B %d %Y'
-            ]))
+            then try_strptime(
+                spaced_date(cell),
+                with_clocks('%d %b %y') || with_clocks('%d %b %Y') || with_clocks('%d %B %Y')
+                || with_clocks('%b %d %Y') || with_clocks('%B %d %Y')
+            )
     end
 ));
+
+-- Any of those, also with a weekday before it, as in mail and feeds, or a zone after it.
+create macro written_time(cell, is_day_first) as
+coalesce(
+    -- Most such dates become ISO when their pieces swap places, which is far cheaper than formats.
+    case when regexp_matches(cell, '^\d\d?[-/.]\d\d?[-/.]\d{4}( [\d:]+)?$') then epoch(try_cast(
+        case
+            when is_day_first then regexp_replace(cell, '^(\d+).(\d+).(\d+)', '\3-\2-\1')
+            else regexp_replace(cell, '^(\d+).(\d+).(\d+)', '\3-\1-\2')
+        end as timestamp
+    )) end,
+    -- The lambda names the pieces, which a macro would work out again at each mention.
+    list_transform(
+        [zoned_pieces(cell)],
+        lambda pieces: local_time(pieces['local'], is_day_first) - offset_seconds(pieces)
+    )[1]
+);
 
 -- Users and items are laid out by this hash, because id order tends to be age order.
 create macro id_key(id, seed) as

@@ -22,7 +22,7 @@ bounded as (
 )
 
 select
-    user_id,
+    {others}user_id,
     item_id,
     event_type,
     rating_value as rating,

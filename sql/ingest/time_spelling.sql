@@ -10,19 +10,29 @@ day_and_month as (
         cell,
         finite(number) as number,
         case when number is null then
-            regexp_extract(cell, '^\s*(\d\d?)[-/.](\d\d?)[-/.]\d\d', ['first', 'second'])
+            regexp_extract(
+                cell, '^\s*(?:[A-Za-z]+,? )?(\d\d?)[-/.](\d\d?)[-/.]\d\d', ['first', 'second']
+            )
         end as pieces
     from other_than_iso
+),
+
+numbered as (
+    select
+        cell,
+        number,
+        try_cast(pieces.first as integer) as first,
+        try_cast(pieces.second as integer) as second
+    from day_and_month
 )
 
 select
-    min(number) filter (number <> 0) as lowest,
-    max(number) as highest,
-    max(try_cast(pieces.first as integer)) > 12 as shows_day_first,
-    max(try_cast(pieces.second as integer)) > 12 as shows_month_first,
-    min(cell) filter (
-        try_cast(pieces.first as integer) <> try_cast(pieces.second as integer)
-    ) as ambiguous,
+    count(*) filter (first > 12) as day_first_count,
+    count(*) filter (second > 12) as month_first_count,
+    count(*) filter (first <> second) as ordered_count,
+    min(cell) filter (first <> second) as example,
     (select count({cell}) from {relation}) - count(number)
-    - count(*) filter (case when number is null then is_missing(cell) end) as other_count
-from day_and_month;
+    - count(*) filter (case when number is null then is_missing(cell) end) as other_count,
+    count(number) as number_count,
+    {unit_counts}
+from numbered;

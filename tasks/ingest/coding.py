@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from firstlight.sql import read_sql
 from firstlight.tasks.ingest.limits import MAX_ID_BYTES
 
+BLANK, TOO_LONG = -1, -2
+
 
 @dataclass
 class Coder:
@@ -28,7 +30,7 @@ class Coder:
         """Lay the spellings out as ids.
 
         Returns:
-            Each number's row, or -1 where it is no usable id; and `id` and `key` by row.
+            Each number's row, or else BLANK or TOO_LONG; and `id` and `key` by row.
         """
         positions = np.arange(len(self.spellings))
         spellings = pa.table({"position": positions, "spelling": self.spellings})
@@ -36,6 +38,7 @@ class Coder:
         db.register("spellings", pa.Table.from_batches(spellings.to_batches(2**14)))
         query = read_sql("ingest/id_rows", seed=str(seed), max_id_bytes=str(MAX_ID_BYTES))
         found = db.sql(query).to_arrow_table()
-        rows = np.full(len(positions), -1, np.int32)
+        lengths = pc.binary_length(self.spellings).fill_null(0).to_numpy()
+        rows = np.where(lengths > MAX_ID_BYTES, TOO_LONG, BLANK).astype(np.int32)
         rows[found["position"].to_numpy()] = id_rows = found["id_row"].to_numpy()
         return rows, found.select(["id", "key"]).filter(np.diff(id_rows, prepend=-1) > 0)

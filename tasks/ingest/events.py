@@ -1,109 +1,138 @@
 """Read the log of interactions into sorted arrays of integers."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from firstlight.tasks.core.errors import InputError
-from firstlight.tasks.ingest.ordering import Events, keep_events, sort_events
-from firstlight.tasks.ingest.readers.scanning import NO_TIME, Scan, scan_log
+from firstlight.tasks.ingest.coding import BLANK
+from firstlight.tasks.ingest.log.columns import choose_columns
+from firstlight.tasks.ingest.log.orders import read_orders, status_roles, void_undone
+from firstlight.tasks.ingest.log.strengths import total_amounts, weigh_by_click, weigh_by_event
+from firstlight.tasks.ingest.log.times import settle_times
+from firstlight.tasks.ingest.log.users import better_user_column, blank_guests, without_crowds
+from firstlight.tasks.ingest.ordering import Events, sort_events
+from firstlight.tasks.ingest.readers.scanning import Scan, scan_log
 from firstlight.tasks.ingest.readers.tables import Table
 from firstlight.tasks.ingest.records import Log
 from firstlight.tasks.ingest.schema import roles
 from firstlight.tasks.ingest.settings import LogSettings
 from firstlight.tasks.ingest.summaries import Summary
-from firstlight.tasks.ingest.weights import weigh_events
-
-_ROLES = (roles.USER, roles.ITEM, roles.RATING, roles.COUNT, roles.TIME, roles.EVENT)
-_NULL_WORDS = ["NULL", "null", "None", "NA", "N/A", "NaN", "nan", r"\N"]
-
-
-def is_log_header(cells: Sequence[str], settings: LogSettings) -> bool:
-    return all(
-        roles.same_named(chosen, cells) if chosen else role.fitting(cells)
-        for role, chosen in ((roles.USER, settings.user_column), (roles.ITEM, settings.item_column))
-    )
 
 
 def read_log(table: Table, settings: LogSettings, summary: Summary) -> Log:
-    label = table.source.label
-    columns = _find_roles(table, settings)
-    summary.details["roles"] = columns
-    summary.notes.append(
-        f"{label}: " + ", ".join(f"the {role} is {name!r}" for role, name in columns.items()) + "."
+    label, columns = table.source.label, choose_columns(table, settings)
+    found = Summary()
+    log = _read(table, columns, settings, found)
+    # Judged from the result, so that a sound log is read only once.
+    n_guest_rows = found.counts["guest_rows"]
+    if not settings.user_column and (
+        other := better_user_column(table, columns, log, n_guest_rows)
+    ):
+        note = f"{label}: {columns['user']!r} is blank, or stands for one visit, so it is not used."
+        columns["user"], found = other, Summary(notes=[note])
+        log = _read(table, columns, settings, found)
+    if log is None and found.counts["guest_rows"]:
+        raise InputError(
+            f"{label}: no row has a user in {columns['user']!r}. Export it again, or choose "
+            "another column with --user-column."
+        )
+    if log is None:
+        raise InputError(f"{label} has no rows that can be used. Export it again.")
+
+    described = (
+        f"and {name!r}" if "_" in role else f"the {role} is {name!r}"
+        for role, name in columns.items()
     )
+    summary.notes.append(f"{label}: {', '.join(described)}.")
     if unused := [name for name in table.columns if name not in columns.values()]:
         summary.notes.append(f"{label}: not used: {roles.listed(unused, 8)}.")
-    scan = scan_log(table, columns, settings)
-    users, items = scan.users, scan.items
+    summary.notes += found.notes
+    summary.counts |= found.counts
+    summary.details |= {"roles": columns, **found.details}
+    return log
+
+
+def _read(
+    table: Table, columns: dict[str, str], settings: LogSettings, summary: Summary
+) -> Log | None:
+    """Return None if no row is left."""
+    label = table.source.label
+    scan = _scan_lines(table, columns, settings, summary)
+    if "amount" in columns:
+        total_amounts(scan, table, columns["amount"], settings, summary)
+    if status_roles(columns):
+        void_undone(scan, columns, label, summary, is_sure=bool(settings.status_column))
+    if "event" in columns:
+        weigh_by_event(scan, settings, f"{label}, column {columns['event']!r}", summary)
+    if "click" in columns:
+        weigh_by_click(scan, f"{label}, column {columns['click']!r}", summary)
+    if not scan.n_events:
+        return None
+
+    events = sort_events(scan.chunks, scan.users.num_rows)
+    ratings, counts, amounts = _ratings(events, summary), events.get("count"), events.get("amount")
+    indptr = np.searchsorted(events["user"], np.arange(scan.users.num_rows + 1, dtype=np.int32))
+    log = Log(
+        users=scan.users.rename_columns(["user_id", "key"]).filter(np.diff(indptr) > 0),
+        items=scan.items.select(["id"]).rename_columns(["item_id"]),
+        indptr=np.unique(indptr),
+        item_codes=events["item"],
+        ratings=ratings,
+        counts=counts if ratings is None or (counts is not None and counts.min() <= 0) else None,
+        times=events.get("time"),
+        amounts=None if amounts is None or np.isnan(amounts).all() else amounts,
+    )
+    log = log if settings.guest_ids else without_crowds(log, summary)
+    return log if log.times is None else replace(log, times=settle_times(log.times, summary))
+
+
+def _scan_lines(
+    table: Table, columns: dict[str, str], settings: LogSettings, summary: Summary
+) -> Scan:
+    """Scan the rows, and keep those that have both a user and an item."""
+    label = table.source.label
+    # A session starts without an item, and an order has lines for postage or a tip.
+    needs_item = not {"event", "order"} & set(columns)
+
+    def scanned(wanted: dict[str, str]) -> tuple[Scan, list[str]]:
+        scan = scan_log(table, wanted, settings, needs_item=needs_item)
+        return scan, blank_guests(table.db, scan, settings)
+
+    # Order ids are many, so they are read only where a line may have to take from its order.
+    is_wanted = bool(status_roles(columns))
+    scan, guest_ids = scanned({r: name for r, name in columns.items() if r != "order" or is_wanted})
+    if (
+        "order" in columns
+        and not is_wanted
+        and any(c["user"].min(initial=0) < 0 for c in scan.chunks)
+    ):
+        scan.chunks.clear()
+        scan, guest_ids = scanned(columns)
+
     summary.notes += table.notes
     summary.count("rows", table.n_rows)
     summary.count("rejected_rows", len(table.rejects))
     n_empty = table.n_rows - len(table.rejects) - scan.n_events
     summary.count("empty_rows", n_empty, f"empty rows of {label} were skipped.")
-    if "event" in columns:
-        _weigh(scan, settings, f"{label}, column {columns['event']!r}", summary)
-    if not scan.n_events:
+    if not scan.chunks:
         raise InputError(f"{label} has no rows that can be used. Export it again.")
+    read_orders(scan, columns)
 
-    for word in users["id"].filter(pc.is_in(users["id"], pa.array(_NULL_WORDS))).to_pylist():
-        summary.notes.append(f"{label}: the user id {word!r} is read as one user. Is it a gap?")
-
-    events = sort_events(scan.chunks, users.num_rows)
-    ratings = _ratings(events, summary)
-    counts = events.get("count")
-    indptr = np.searchsorted(events["user"], np.arange(users.num_rows + 1, dtype=np.int32))
-    has_events = np.diff(indptr) > 0
-    return Log(
-        users=users.rename_columns(["user_id", "key"]).filter(has_events),
-        items=items.select(["id"]).rename_columns(["item_id"]),
-        indptr=np.unique(indptr),
-        item_codes=events["item"],
-        ratings=ratings,
-        counts=counts if ratings is None else None,
-        times=_times(events, summary),
-    )
-
-
-def _find_roles(table: Table, settings: LogSettings) -> dict[str, str]:
-    chosen = {role: getattr(settings, f"{role.name}_column") for role in _ROLES}
-    found: dict[str, str] = {}
-    # The user's choices go first, so that no other role claims their columns by name.
-    for role in sorted(_ROLES, key=lambda role: chosen[role] is None):
-        free = [column for column in table.columns if column not in found.values()]
-        flag = f"--{role.name}-column"
-        if column := roles.find_role(role, free, chosen[role], flag, table.source.label):
-            found[role.name] = column
-    if settings.event_weights and "event" not in found:
+    n_itemless = 0 if needs_item else scan.keep(lambda chunk: chunk["item"] != BLANK)
+    if "event" not in columns and n_itemless > scan.n_events:
         raise InputError(
-            f"{table.source.label}: --event-weights needs a column of event types. "
-            "Name it with --event-column."
+            f"{label}: {n_itemless:,} of {table.n_rows:,} rows have no item in "
+            f"{columns['item']!r}. Export it again, or choose another column with --item-column."
         )
-    return {role.name: found[role.name] for role in _ROLES if role.name in found}
-
-
-def _weigh(scan: Scan, settings: LogSettings, place: str, summary: Summary) -> None:
-    """Fold each event's type into its count."""
-    names = [(name or "").strip() or "blank" for name in scan.event_types]
-    chunks = scan.chunks
-    used = sum(np.bincount(chunk["event"], minlength=len(names)) for chunk in chunks)
-    types = sorted({names[code] for code in np.flatnonzero(used)})
-    weights = weigh_events(types, settings.event_weights, place)
-    summary.details["event_weights"] = weights
-    summary.notes.append(
-        "Event weights: "
-        + ", ".join(f"{name} {weight:g}" for name, weight in weights.items())
-        + "."
+    summary.count("rows_without_item", n_itemless, "rows have no item, and were left out.")
+    named = f", or have one such as {roles.listed(guest_ids, 3)}" if guest_ids else ""
+    summary.count(
+        "guest_rows",
+        scan.keep(lambda chunk: chunk["user"] != BLANK),
+        f"rows have no user{named}. They are guests' rows, and were left out.",
     )
-    by_code = np.array([weights.get(name, 0) for name in names], np.float32)
-    size = scan.n_events
-    for position, chunk in enumerate(chunks):
-        weight = by_code[chunk.pop("event")]
-        chunk["count"] = weight * chunk.get("count", np.float32(1))
-        chunks[position] = keep_events(chunk, weight != 0)
-    summary.count("weightless_events", size - scan.n_events, "events of weight 0 were left out.")
+    return scan
 
 
 def _ratings(events: Events, summary: Summary) -> np.ndarray | None:
@@ -112,22 +141,3 @@ def _ratings(events: Events, summary: Summary) -> np.ndarray | None:
     n_missing = int(np.isnan(events["rating"]).sum())
     summary.count("rows_without_rating", n_missing, "rows have no rating, and count as likes.")
     return events["rating"] if n_missing < len(events["rating"]) else None
-
-
-def _times(events: Events, summary: Summary) -> np.ndarray | None:
-    if "time" not in events:
-        return None
-    times = events["time"]
-    is_missing = times == NO_TIME
-    earliest = times.min(where=~is_missing, initial=times.max())
-    if earliest == times.max():
-        summary.notes.append("The log's times are all equal or empty, so they are not used.")
-        return None
-    note = "rows have no time, and count as the earliest."
-    summary.count("rows_without_time", int(is_missing.sum()), note)
-    times[is_missing] = earliest
-    summary.details["time_range"] = [
-        str(np.datetime64(int(each), "s")) for each in (earliest, times.max())
-    ]
-    summary.notes.append("The log runs from {} to {} UTC.".format(*summary.details["time_range"]))
-    return times

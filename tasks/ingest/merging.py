@@ -99,6 +99,8 @@ def _merge_block(
         is_like = ~(ratings < np.float32(scale.like_from))
         if is_outlier.any():
             is_like &= ~np.logical_and.reduceat(is_outlier, starts)
+        if log.counts is not None:
+            is_like &= ~np.isnan(ratings) | (np.add.reduceat(log.counts[events], starts) > 0)
         return pairs | {"ratings": ratings, "is_like": is_like}
     counts = (
         sizes if log.counts is None else np.add.reduceat(log.counts[events], starts, dtype=float)

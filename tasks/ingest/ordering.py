@@ -61,6 +61,7 @@ def _order(events: Events) -> np.ndarray:
     pairs = pairs[order]
     repeats = pairs[1:] == pairs[:-1]
     tied = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
-    keys = [events[name][order[tied]] for name in ("count", "rating", "time") if name in events]
+    names = ("amount", "count", "rating", "time")
+    keys = [events[name][order[tied]] for name in names if name in events]
     order[tied] = order[tied][np.lexsort([*keys, pairs[tied]])]
     return order

@@ -19,7 +19,8 @@ class Log:
         indptr: (n_users + 1,) int64; user u owns the events indptr[u]:indptr[u + 1].
         item_codes: (n_events,) int32 positions in `items`.
         ratings: (n_events,) float32, NaN where an event has none.
-        counts: (n_events,) float32; the count times the event type's weight.
+        counts: (n_events,) float32; the count times the event type's weight. Beside ratings,
+            they only tell which unrated pairs are no likes.
         times: (n_events,) int64 epoch seconds.
         amounts: (n_events,) float32 money: negative for a refund, 0 for a cancelled order or an
             event that is no sale, and NaN where a sale has none.

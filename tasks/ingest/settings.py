@@ -73,6 +73,22 @@ class LogSettings(FileSettings, SpellingSettings, frozen=True):
     count_column: str | None = Field(None, description="The log's count or quantity, or 'none'.")
     time_column: str | None = Field(None, description="The log's date or time, or 'none'.")
     event_column: str | None = Field(None, description="The log's event type, or 'none'.")
+    click_column: str | None = Field(
+        None, description="The log's yes or no, such as whether an advert was clicked, or 'none'."
+    )
+    amount_column: str | None = Field(
+        None, description="The log's money, as a line's total or a unit price, or 'none'."
+    )
+    order_column: str | None = Field(
+        None, description="The log's order id, which ties an order's lines together, or 'none'."
+    )
+    status_column: str | None = Field(
+        None, description="The log's column that marks cancelled and refunded orders, or 'none'."
+    )
+    guest_ids: list[str] = Field(
+        [],
+        description="User ids that stand for many people, or 'none'. Default: by name and size.",
+    )
     event_weights: dict[str, Annotated[float, Field(ge=-1e6, le=1e6)]] = Field(
         {}, description="A weight for each event type. Events of weight 0 are left out."
     )

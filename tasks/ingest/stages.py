@@ -10,8 +10,9 @@ from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.core import store
 from firstlight.tasks.core.summary import read_summary
 from firstlight.tasks.ingest.catalogue import CatalogueReader, is_catalogue_header
-from firstlight.tasks.ingest.events import is_log_header, read_log
+from firstlight.tasks.ingest.events import read_log
 from firstlight.tasks.ingest.holdout import hide_items
+from firstlight.tasks.ingest.log.columns import is_log_header
 from firstlight.tasks.ingest.readers.locating import locate_inputs
 from firstlight.tasks.ingest.readers.sources import Inputs, Source
 from firstlight.tasks.ingest.readers.tables import open_table, reading_database, write_rejects

@@ -1,10 +1,11 @@
 """Stage an input of any format in DuckDB, and account for every row that does not fit."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 import duckdb
 import pyarrow as pa
@@ -26,6 +27,7 @@ from firstlight.tasks.ingest.readers.parts import (
     require_sound_parquet,
 )
 from firstlight.tasks.ingest.readers.sources import Format, Source
+from firstlight.tasks.ingest.readers.workbooks import copy_sheet
 from firstlight.tasks.ingest.schema.roles import same_named
 from firstlight.tasks.ingest.schema.spellings import Column
 from firstlight.tasks.ingest.settings import FileSettings
@@ -55,6 +57,10 @@ class Table:
         return names
 
     @property
+    def is_parquet(self) -> bool:
+        return set(self.source.formats) == {"parquet"}
+
+    @property
     def notes(self) -> list[str]:
         notes = [note for part in self.parts for note in part.notes][:3]
         if self.rejects:
@@ -70,20 +76,40 @@ class Table:
         Args:
             columns: Maps each of its columns to one of the input's.
         """
-        scans = [self.scan(part, columns) for part in self.parts]
-        if set(self.source.formats) != {"parquet"}:
-            if "parquet" in self.source.formats:
-                scans = [f"select columns(*)::varchar from ({scan})" for scan in scans]
-            self.db.execute(f"create table {name} as {scans[0]}")
-            self.part_rows = [self._count(name)]
-            self.part_rows += [self._value(f"insert into {name} {scan}") for scan in scans[1:]]
-        else:
-            self.db.execute(f"create view {name} as {_union(scans)}")
-            self.part_rows = [self._count(f"({scan})") for scan in scans]
+        self.part_rows = self._load(name, columns)
         self.rejects = [reject for part in self.parts for reject in part.unparsed(self.db)]
         self.n_rows = sum(self.part_rows) + len(self.rejects)
         self._check_rejects(len(self.rejects))
-        staged = self.db.sql(f"from {name}")
+        return self._columns_of(name, columns)
+
+    def peek(self, columns: Sequence[str]) -> dict[str, Column]:
+        """Return these columns of every row, by name, to judge them before they are chosen."""
+        name = f"peek_{uuid4().hex}"
+        aliases = {f"c{position}": column for position, column in enumerate(columns)}
+        self._load(name, aliases)
+        return dict(zip(columns, self._columns_of(name, aliases).values(), strict=True))
+
+    def top_rows(self, columns: Sequence[str], count: int) -> pa.Table:
+        """Return the first rows as text. They may rule a reading out, but never settle one."""
+        aliases = {f"c{position}": column for position, column in enumerate(columns)}
+        scan = self.scan(self.parts[0], aliases)
+        rows = self.db.sql(f"select columns(*)::varchar from ({scan} limit {count})")
+        return rows.to_arrow_table().rename_columns(list(columns))
+
+    def _load(self, name: str, columns: Mapping[str, str]) -> list[int]:
+        """Create the relation, and return how many rows each part gave."""
+        scans = [self.scan(part, columns) for part in self.parts]
+        if self.is_parquet:
+            self.db.execute(f"create view {name} as {_union(scans)}")
+            return [self._count(f"({scan})") for scan in scans]
+        if "parquet" in self.source.formats:
+            scans = [f"select columns(*)::varchar from ({scan})" for scan in scans]
+        self.db.execute(f"create table {name} as {scans[0]}")
+        first = self._count(name)
+        return [first, *(self._value(f"insert into {name} {scan}") for scan in scans[1:])]
+
+    def _columns_of(self, name: str, columns: Mapping[str, str]) -> dict[str, Column]:
+        types = self.db.sql(f"from {name}").types
         label, separator = self.source.label, self.parts[0].separator
         return {
             alias: Column(
@@ -94,7 +120,7 @@ class Table:
                 f"{label}, column {column!r}",
                 separator,
             )
-            for (alias, column), kind in zip(columns.items(), staged.types, strict=True)
+            for (alias, column), kind in zip(columns.items(), types, strict=True)
         }
 
     def require_rows(self) -> None:
@@ -192,8 +218,6 @@ def open_table(
                 return open_parquet(db, path, name)
             copy = Path(folder, f"{Path(folder).name}_{position}.txt")
             if kind == "workbook":
-                from firstlight.tasks.ingest.readers.workbooks import copy_sheet
-
                 copy_sheet(path, name, source, is_header, copy)
                 sheet = open_delimited(copy, name, source, is_header, has_quotes=True)
                 return replace(sheet, unit="row")

@@ -115,7 +115,7 @@ def test_names_and_values_that_look_like_sql_stay_text(read_log):
 
 
 MALFORMED = (
-    'user_id,item_id,rating,note\n\nu1,a,5,"two\nlines"\nu2,a\n  \nu3,a,good,\n,b,4,\n,,,\n'
+    'user_id,item_id,rating,note\n\nu1,a,5,"two\nlines"\nu2,a\n  \nu3,a,good,\nu6,,4,\n,,,\n'
     "u4,a,4,,extra\nu5,b,2,\n"
 )
 
@@ -164,7 +164,7 @@ def test_stray_quotes_can_be_plain_text(read_log):
         (
             "log.csv",
             b"user,sku,product_id\n1,2,3\n",
-            "'sku', 'product_id' could each.*--item-column",
+            "'product_id', 'sku' could each.*--item-column",
         ),
         ("log.csv", b"who,item\nann,b\n", "usual name for the user id.*--user-column"),
         ("log.csv", b"user,item,rating\n1,2,3\nTotal,,3\n", "line 3: the row is a total"),
@@ -188,11 +188,11 @@ def test_a_missing_file_names_its_flag(read_log, tmp_path):
 
 
 def test_event_types_weigh_counts_and_unknown_ones_are_not_guessed(read_log):
-    text = "visitorid,itemid,event,qty\nu,a,View,\nu,a,purchase,2\nu,b,refund,1\nu,c,impression,1\n"
-    with pytest.raises(InputError, match=r"'refund' have no weight.*--event-weights\.refund"):
+    text = "visitorid,itemid,event,qty\nu,a,View,\nu,a,purchase,2\nu,b,gripe,1\nu,c,impression,1\n"
+    with pytest.raises(InputError, match=r"'gripe' have no weight.*--event-weights\.gripe"):
         read_log(text)
 
-    log = read_log(text, event_weights={"refund": -5, "view": 0.5})
+    log = read_log(text, event_weights={"gripe": -5, "view": 0.5})
     assert log.events == [("u", "a", 0.5), ("u", "a", 10), ("u", "b", -5)]
     assert log.counts["weightless_events"] == 1
 

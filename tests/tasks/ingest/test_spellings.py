@@ -66,6 +66,19 @@ def seconds(*parts):
         "2024-01-31T14:30:00Z",
         "2024-01-31 16:30:00+02:00",
         "2024-01-31T15:30+01",
+        "2024-01-31 09:30:00 -0500",
+        "2024-01-31 20:00 +05:30",
+        "2024-01-31 14:30:00 +0000 UTC",
+        "2024-01-31 15:30:00 BST",
+        "2024-01-31T15:30:00+01:00[Europe/Paris]",
+        "2024-01-31 2:30 PM",
+        "1/31/2024 7:30 AM PDT",
+        "31.01.2024 15:30 +01",
+        "Wed, 31 Jan 2024 14:30:00 GMT",
+        "Wed Jan 31 2024 15:30:00 GMT+0100 (Central European Standard Time)",
+        "31/Jan/2024:09:30:00 -0500",
+        "2460341.1041666665",
+        2460341.1041666665,
         "2024/01/31 14:30",
         "31/01/2024 14:30",
         "31.01.24 14:30:00",
@@ -86,12 +99,26 @@ def test_every_spelling_gives_the_same_moment(read, cell):
 
 def test_day_and_month_are_told_from_the_whole_column_or_by_the_user(read):
     february = seconds(2024, 2, 1)
-    assert read(as_times, ["01/02/2024"] * 5_000 + ["13/02/2024"])[0] == february
+    assert read(as_times, ["01/02/2024"] * 5_000 + ["13/02/2024"] * 2)[0] == february
     assert read(as_times, ["02/01/2024", "02/13/2024"])[0] == february
     assert read(as_times, ["01/02/2024"], date_order="day-first") == [february]
-    for cells in (["01/02/2024"], ["13/02/2024", "02/13/2024"]):
+    assert read(as_times, ["13/02/2024"] * 20 + ["02/13/2024"])[-1] is None
+    one_stray = ["01/02/2024"] * 50 + ["13/02/2024"]
+    for cells in (["01/02/2024"], ["13/02/2024", "02/13/2024"], one_stray):
         with pytest.raises(InputError, match="--date-order"):
             read(as_times, cells)
+
+
+@pytest.mark.parametrize("stray", [7, 1_706_711_400])
+@pytest.mark.parametrize("cell", [20240131, 45322, "20240131"])
+def test_one_stray_does_not_change_the_unit_of_times(read, cell, stray):
+    assert read(as_times, [cell] * 20 + [type(cell)(stray)])[0] == seconds(2024, 1, 31)
+
+
+def test_one_stray_does_not_change_the_decimal_mark(read):
+    with pytest.raises(InputError, match=r"'2,201'.*--decimal-mark"):
+        read(as_numbers, ["2,201"] * 30 + ["9,99"])
+    assert read(as_numbers, ["2.5"] * 30 + ["9,99", "1,5"])[0] == 2.5
 
 
 def test_small_whole_times_keep_their_order(read):
@@ -110,19 +137,42 @@ def test_any_amount_survives_either_convention(read, cents, is_german):
     [
         (
             roles.USER,
-            ["userId", "Customer ID", "household_id", "USER-ID", "household_key", "reviewerID"],
+            [
+                "user_id:token",
+                "user_pseudo_id",
+                "Billing Email",
+                "properties.user_id",
+                "userId",
+                "Customer ID",
+                "household_id",
+                "USER-ID",
+                "household_key",
+                "reviewerID",
+            ],
         ),
         (
             roles.ITEM,
-            ["sku", "product_id", "movieId", "ISBN", "StockCode", "article_id", "artistID"],
+            [
+                "Lineitem sku",
+                "items.item_id",
+                "Variant SKU",
+                "sku",
+                "product_id",
+                "movieId",
+                "ISBN",
+                "StockCode",
+                "article_id",
+                "artistID",
+            ],
         ),
+        (roles.ADDED, ["CREATION_TIMESTAMP", "Date First Available", "launch_date"]),
         (roles.RATING, ["rating", "Book-Rating", "Stars", "overall"]),
-        (roles.COUNT, ["Quantity", "play_count", "weight"]),
+        (roles.COUNT, ["Lineitem quantity", "Quantity", "play_count", "weight"]),
         (roles.TIME, ["timestamp", "transaction_timestamp", "InvoiceDate", "event_time", "t_dat"]),
     ],
 )
 def test_roles_are_found_under_their_usual_names(role, names):
-    others = ["store_id", "sales_value", "discount", "week", "country"]
+    others = ["store_id", "sales_value", "discount", "week", "order_item_id", "item_weight"]
     for name in names:
         assert role.fitting([*others, name]) == [name]
 
