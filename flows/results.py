@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from firstlight.flows import dag
+from firstlight.flows.delivery import deliver_everywhere
 from firstlight.flows.runtime.workspace import Workspace, files_of
 from firstlight.flows.settings import Settings
 from firstlight.tasks.cache.fingerprint import fingerprint
@@ -10,6 +11,7 @@ from firstlight.tasks.cache.job import computing_seconds
 from firstlight.tasks.cache.stage import StageRun, together
 from firstlight.tasks.core.summary import SUMMARY, read_summary
 from firstlight.tasks.ingest.stages import separate_items
+from firstlight.tasks.outputs.destinations.delivery import require_destination
 from firstlight.tasks.outputs.publish.guard import enforce, failed_checks, shrunken_counts
 from firstlight.tasks.outputs.publish.runs import Run
 from firstlight.tasks.outputs.publish.stages import number_groups
@@ -30,6 +32,8 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
         workspace.settings, taken = with_saved(workspace.settings, saved.card.settings)
         notes = saved.notes(taken)
     settings, shelf = workspace.settings, workspace.shelf("latest")
+    for url in settings.publish_to:
+        require_destination(url)
     log, items = dag.ingest(workspace)
     split = separate_items(log, items, settings)
     if saved:
@@ -85,6 +89,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     model = model_files(fitted.model_parts) | files_of(card)
     files = files_of(exported, report) | {f"model/{name}": path for name, path in model.items()}
     published: Run = workspace.attempt("publish", lambda: shelf.publish(files, manifest, earlier))
+    deliver_everywhere(workspace, published)
     return published
 
 

@@ -65,14 +65,13 @@ def s3_server():
         for kind in ("", ".grpc")
     ]
     ports = dict(zip(ports, free_ports(len(ports)), strict=True))
-    login = {"accessKey": "ana", "secretKey": PASSWORD}
-    identity = {
-        "name": "ana",
-        "credentials": [login],
-        "actions": ["Admin", "Read", "Write", "List"],
-    }
+    # SeaweedFS creates any bucket that an administrator writes to, so the tests' user is none.
+    identities = [
+        {"name": name, "credentials": [{"accessKey": name, "secretKey": PASSWORD}], "actions": may}
+        for name, may in {"admin": ["Admin"], "ana": ["Read", "Write", "List"]}.items()
+    ]
     with TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
-        Path(folder, "s3.json").write_text(json.dumps({"identities": [identity]}))
+        Path(folder, "s3.json").write_text(json.dumps({"identities": identities}))
         environment = {
             "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
             "AWS_ACCESS_KEY_ID": "ana",
@@ -85,6 +84,11 @@ def s3_server():
         command = [
             *("weed", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
             *("-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=256"),
+            *(
+                "-master.raftHashicorp",
+                "-master.electionTimeout=1s",
+                "-master.heartbeatInterval=100ms",
+            ),
             *("-s3", "-s3.config=s3.json", "-s3.ip.bind=127.0.0.1", "-s3.port.iceberg=0"),
             *(f"-{part}.localSocket={folder}/{part}.sock" for part in ("s3", "filer")),
             *(f"-{name}={port}" for name, port in ports.items()),
@@ -118,4 +122,4 @@ def _make_bucket(environment, server, log):
             if probe.connect_ex(("127.0.0.1", port)) == 0:
                 break
         time.sleep(0.2)
-    s3_client(environment).mkdir(BUCKET)
+    s3_client(environment | {"AWS_ACCESS_KEY_ID": "admin"}).mkdir(BUCKET)

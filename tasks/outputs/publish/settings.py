@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from firstlight.tasks.core.settings import StageSettings
+from firstlight.tasks.core.settings import Location, StageSettings
 
 DEFAULT_OUT = Path("firstlight-out")
 SAMPLE_OUT = Path("firstlight-sample")
@@ -15,6 +15,11 @@ class PublishSettings(StageSettings, frozen=True):
         None,
         description=f"Folder for the results and the cache. Default: {DEFAULT_OUT}, "
         f"or {SAMPLE_OUT} for the sample.",
+    )
+    publish_to: list[Location] = Field(
+        [],
+        description="Also publish to s3://bucket/prefix, or to "
+        "postgresql://user@host/database?schema=name. Repeatable.",
     )
     keep_runs: int = Field(
         7, ge=1, le=1000, description="Past runs to keep beside the latest, for comparison."

@@ -1,0 +1,1 @@
+"""The places beyond the output folder that a run is published to."""
