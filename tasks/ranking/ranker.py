@@ -1,7 +1,9 @@
 """Score users a block at a time, and keep their lists with reasons, and the audiences."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from firstlight.tasks.models.base import Scorer
 from firstlight.tasks.ranking.records import Audiences, CodedReasons, Constraints, Lists
 from firstlight.tasks.ranking.selection import Selector
 from firstlight.tasks.ranking.variety import break_runs
+
+Result = TypeVar("Result")
 
 _BLOCK_SCORES = 2**23
 _BLOCK_USERS = 1024
@@ -123,10 +127,34 @@ class Ranker:
                 lists.append(self.explained(users, listed[:, :width], scores[:, :width]))
             return Lists.joined(lists), selector.audiences()
 
+        lists, audiences = zip(
+            *self._in_runs(rank_run, audience_size, shard, n_shards), strict=True
+        )
+        return Lists.joined(lists), Audiences.joined(audiences)
+
+    def audiences(self, size: int) -> Audiences:
+        """Return the audiences of `rank`, without the cost of explaining any list."""
+        size = min(size, self.history.n_users)
+
+        def gather(run: list[slice]) -> Audiences:
+            selector = Selector(self.constraints, 1, size)
+            for users in run:
+                selector.select(self.scores(users), users.start)
+            return selector.audiences()
+
+        return Audiences.joined(self._in_runs(gather, size))
+
+    def _in_runs(
+        self,
+        work: Callable[[list[slice]], Result],
+        audience_size: int,
+        shard: int = 0,
+        n_shards: int = 1,
+    ) -> list[Result]:
+        """Give each thread a consecutive run of a shard's blocks of users."""
         own = _runs(blocks(self.history.n_users, self.block_size), n_shards)[shard]
         n_runs = max(min(thread_count(), len(own), self._affordable_runs(audience_size)), 1)
-        lists, audiences = zip(*in_parallel(rank_run, _runs(own, n_runs)), strict=True)
-        return Lists.joined(lists), Audiences.joined(audiences)
+        return in_parallel(work, _runs(own, n_runs))
 
     def _affordable_runs(self, audience_size: int) -> int:
         """Each thread gathers audiences of its own, beside a block of scores."""
