@@ -4,15 +4,13 @@ create macro trimmed(cell) as
 nullif(trim(cell, ' ' || chr(9) || chr(10) || chr(13) || chr(0) || chr(160) || chr(65279)), '');
 
 -- What exports and spreadsheets write where there is no value.
+create macro missing_words() as [
+    'na', 'n/a', 'n.a.', '#n/a', '<na>', 'nan', 'nat', 'null', 'none', '\n', '-', '--', '?',
+    'unknown', '(not set)', '(blank)', '(no genres listed)', '0000-00-00', '0000-00-00 00:00:00'
+];
+
 create macro is_missing(cell) as
-coalesce(
-    lower(trimmed(cell)) in (
-        'na', 'n/a', 'n.a.', '#n/a', '<na>', 'nan', 'nat', 'null', 'none', '\n', '-', '--', '?',
-        'unknown', '(not set)', '(blank)', '(no genres listed)', '0000-00-00',
-        '0000-00-00 00:00:00'
-    ),
-    true
-);
+coalesce(list_contains(missing_words(), lower(trimmed(cell))), true);
 
 create macro is_total(cell) as
 regexp_full_match(trimmed(cell), '(?i)(grand |sub-?)?totals?:?');

@@ -1,4 +1,4 @@
--- How a cell becomes a list, prose or a vector.
+-- The macros that only a catalogue's cells need.
 
 create macro is_bracketed(cell) as
 (starts_with(cell, '[') and ends_with(cell, ']'))
@@ -24,26 +24,11 @@ case
     ]
 end;
 
-create macro split_cell(cell, separator) as
-case
-    when is_bracketed(cell) then bracketed_values(cell)
-    else regexp_split_to_array(cell, separator)
-end;
-
-create macro prose(cell, year_pattern) as
-case
-    when ends_with(cell, ')') and not is_missing(cell) then regexp_replace(cell, year_pattern, '')
-    when strlen(cell) > 20 or not is_missing(cell) then cell
-end;
-
 create macro split_vector(cell) as
 try_cast(regexp_split_to_array(trim(cell, '[]{}() '), '\s*[,;|]\s*|\s+') as float[]);
 
-create macro whole_vector(numbers, width) as
-case
-    when len(numbers) = width and list_count(numbers) = width and isfinite(list_sum(numbers))
-        then numbers
-end;
+create macro unambiguous(one, other) as
+case when coalesce(one = other, true) then coalesce(one, other) end;
 
 -- Words are counted by their spaces, or by their characters in scripts that use no spaces.
 create macro word_count(cell) as

@@ -175,7 +175,8 @@ class Catalogue:
     """Every item, by catalogue row. An item that never sold can be neither known nor new.
 
     Attributes:
-        items: `item_id`, and `title` for display, which falls back on the id.
+        items: `item_id`, and `title` for display, which falls back on the id. Where the
+            catalogue has variants, also `product_id`, which is null for an item that stands alone.
         is_new: (n_items,) booleans.
         known_rows: (n_items,) int32, -1 for an item that is not known; ascending otherwise.
         early: Interactions with new items, by catalogue row, for the same users as the history.
@@ -190,6 +191,14 @@ class Catalogue:
     added_times: np.ndarray
     now: int | None = None
     new_rule: NewRule = NewRule()
+
+    @property
+    def products(self) -> np.ndarray | None:
+        """(n_items,) int32, equal for the variants of a product. None if there are no variants."""
+        if "product_id" not in self.items.column_names:
+            return None
+        codes = product_codes(self.items["product_id"])
+        return codes if (codes != np.arange(len(codes))).any() else None
 
     def rows_of_known(self) -> np.ndarray:
         """Return each known row's catalogue row."""
@@ -208,3 +217,9 @@ def rows_among(items: pa.Table, others: pa.Table) -> np.ndarray:
     """
     rows = pc.index_in(items["item_id"], others["item_id"].combine_chunks())
     return np.array(rows.fill_null(-1), np.int32)
+
+
+def product_codes(keys: pa.ChunkedArray) -> np.ndarray:
+    """Number each row by the first that has its key. A row without one keeps its own number."""
+    first_equal = pc.index_in(keys, value_set=keys, skip_nulls=True)
+    return np.asarray(pc.coalesce(first_equal, np.arange(len(keys), dtype=np.int32)).to_numpy())

@@ -1,237 +1,290 @@
-"""Read the catalogue, and the long tables that add lists to it."""
+"""Read a table of items or of users, and the long tables that add to it, as one row for each id."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from uuid import uuid4
 
-import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from firstlight.sql import read_sql
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.limits import MAX_CELL_BYTES, MAX_ID_BYTES
+from firstlight.tasks.ingest.long_tables import KeysAndValues, gathered, value_columns, with_names
+from firstlight.tasks.ingest.matching import LogIds, find_id_column
 from firstlight.tasks.ingest.readers.parts import Reject
 from firstlight.tasks.ingest.readers.sources import Source
 from firstlight.tasks.ingest.readers.tables import Table
 from firstlight.tasks.ingest.records import Items
+from firstlight.tasks.ingest.repeats import continued_ids, locale_column, merge_repeats
 from firstlight.tasks.ingest.schema import roles
-from firstlight.tasks.ingest.schema.derived import with_vectors_joined
-from firstlight.tasks.ingest.schema.spellings import Column
+from firstlight.tasks.ingest.schema.cells import (
+    Columns,
+    as_ids,
+    as_text,
+    is_filled,
+    is_text,
+    plain_columns,
+    trimmed,
+    with_texts,
+)
+from firstlight.tasks.ingest.schema.layout import Layout, Origin, Rows, hash_order
+from firstlight.tasks.ingest.schema.names import distinct_names, split_type
+from firstlight.tasks.ingest.schema.variants import (
+    find_families,
+    find_parent_column,
+    is_product_key,
+    may_name_products,
+)
 from firstlight.tasks.ingest.settings import CatalogueSettings
 from firstlight.tasks.ingest.summaries import Summary
 
 Opener = Callable[[Source], AbstractContextManager[Table]]
 
-_DATE_PIECES = {"day", "month", "year"}
+
+def is_catalogue_header(cells: Sequence[str], log: LogIds, chosen: str | None) -> bool:
+    """Tell whether a row has the chosen name, or a usual one, for the id."""
+    is_chosen = chosen and roles.same_named(chosen, cells)
+    return bool(is_chosen or log.named(list(cells)) or any(map(may_name_products, cells)))
 
 
-def is_catalogue_header(cells: Sequence[str], names: Sequence[str]) -> bool:
-    """Tell whether a row has a usual name for an item id, or one of `names`."""
-    named = any(roles.same_named(name, cells) for name in names)
-    return named or bool(roles.CATALOGUE_ID.fitting(cells))
+@dataclass
+class _Part:
+    """One input, with a row for each of its ids."""
+
+    id_column: str
+    ids: pa.Array
+    columns: Columns
+    parent_column: str | None = None
+    products: pa.Array | None = None
 
 
 @dataclass
 class CatalogueReader:
-    """Gathers the inputs in DuckDB.
+    """Gathers the inputs.
 
     Attributes:
-        log_item: The name of the log's item column, which the catalogue's id usually shares.
-        lists: For each column from a long table, the table of its `item_id` and `value`.
+        log: The log's ids, by which the id column is found.
     """
 
-    db: duckdb.DuckDBPyConnection
     settings: CatalogueSettings
-    log_item: str
+    log: LogIds
     summary: Summary
     rejects: list[Reject] = field(default_factory=list)
-    lists: list[tuple[str, str]] = field(default_factory=list)
 
-    def read(self, open_: Opener, items: Source | None, attributes: Sequence[Source]) -> Items:
-        names: list[str] = []
+    def read(self, open_: Opener, main: Source | None, long: Sequence[Source] = ()) -> Items:
+        parts: list[_Part] = []
         separator = None
-        if items:
-            with open_(items) as table:
-                names, separator = self._read_items(table), table.parts[0].separator
-        for position, source in enumerate(attributes):
+        if main:
+            with open_(main) as table:
+                parts, separator = [self._read_main(table)], table.parts[0].separator
+        for source in long:
             with open_(source) as table:
-                self._read_long_table(table, f"long_{position}")
-        if not items:
-            ids = " union ".join(f"select distinct item_id from {name}" for _, name in self.lists)
-            self.db.execute(f"create table items as {ids}")
-        label = (items or attributes[0]).label
-        cells = self._joined().rename_columns(
-            _distinct_names(["item_id", *names, *(name for name, _ in self.lists)])
-        )
-        if not cells.num_rows:
+                parts += self._read_long(table, parts[bool(main) :])
+        label, first = (main or long[0]).label, parts[0]
+        ids = first.ids if main else pa.concat_arrays([part.ids for part in parts]).unique()
+        if not len(ids):
             raise InputError(f"{label} has no rows that can be used. Export it again.")
-        _check_cell_lengths(cells, label)
-        self.summary.count("catalogue_rows", cells.num_rows)
-        return Items(with_vectors_joined(cells), label, separator)
+        ids = ids.take(hash_order(ids, self.settings.seed))
 
-    def _read_items(self, table: Table) -> list[str]:
-        label = table.source.label
-        id_column = self._id_column(table, self.settings.id_column)
-        self.summary.details["roles"] = {"item": id_column}
-        self.summary.notes.append(f"{label}: the item is {id_column!r}.")
-        names = [name for name in table.columns if name != id_column]
-        cells = self._stage(table, "catalogue", id_column, names)
-        n_rows, n_ids = self._row("select count(*), count(distinct item_id) from usable")
-        if n_ids < n_rows:
-            conflicts = self.db.sql(read_sql("ingest/conflicting_items", cells=cells)).fetchall()
-            for item_id, positions, count in conflicts:
-                raise InputError(
-                    f"{' and '.join(table.places(positions))}: the item {item_id!r} has rows that "
-                    f"differ, as do {count - 1:,} other items. Keep one row for each id, or pass "
-                    "a table with a row for each value to --attributes."
-                )
-        note = f"rows of {label} repeat another exactly, and were merged."
-        self.summary.count("repeated_items", n_rows - n_ids, note)
-        distinct = "distinct" if n_ids < n_rows else ""
-        self.db.execute(f"create table items as select {distinct} {cells} from usable")
-        return names
+        key = f"{self.log.noun}_id"
+        saved = [name for part in parts for name in part.columns]
+        names = distinct_names([key, *(split_type(name)[0] for name in saved)])
+        columns = [cells for part in parts for cells in self._joined(part, ids)]
+        cells = pa.table([ids, *columns], names)
+        _check_cell_lengths(cells, label, self.log.noun)
+        products = None
+        if first.products is not None:
+            products = pa.table([first.products.take(pc.index_in(ids, first.ids))], ["product_id"])
+        # Two inputs may save one name. Later rows give the second under its numbered name.
+        renames: dict[str, str] = {}
+        for old, new in zip(saved, names[1:], strict=True):
+            renames[new if old in renames else old] = new
+        layout = Layout(
+            self.log.noun, first.id_column, renames, first.parent_column, self.settings.seed
+        )
+        self.summary.count("catalogue_rows" if self.log.noun == "item" else "user_rows", len(ids))
+        return Items(Rows(cells, products), layout, Origin(label, separator), is_whole=bool(main))
 
-    def _read_long_table(self, table: Table, name: str) -> None:
-        if self._read_labels(table, name):
-            return
-        label = table.source.label
-        chosen = self.settings.id_column
-        id_column = self._id_column(table, chosen if chosen in table.columns else None)
-        values = self._value_columns(table, id_column)
-        self._stage(table, name, id_column, values)
-        for position, column in enumerate(values):
-            kind = str(self.db.sql(f"select c{position} from usable").types[0])
-            value = Column(self.db, "usable", f"c{position}", kind, label)
-            text = f"unnest({value.cell})::varchar" if value.is_list else value.text
-            self.db.execute(
-                f"create table {name}_{position} as "
-                f"select distinct item_id, {text} as value from usable"
+    def _read_main(self, table: Table) -> _Part:
+        label, columns = table.source.label, _read_columns(table)
+        id_column = self._id_column(columns, self.settings.id_column, label)
+        self.summary.details["roles"] = {self.log.noun: id_column}
+        self.summary.notes.append(f"{label}: the {self.log.noun} is {id_column!r}.")
+        ids = as_ids(columns[id_column])
+        others = [name for name in columns if name != id_column]
+        if (pairs := KeysAndValues.find(others)) and len(ids.unique()) < len(ids):
+            return self._read_pairs(table, id_column, columns, pairs)
+
+        parent, products = self._parent_column(columns, id_column, ids, label), None
+        is_extra = np.zeros(len(ids), bool)
+        if parent:
+            families = find_families(columns, id_column, parent)
+            columns, products = families.inherited(columns), families.keys
+            is_extra = is_filled(products) & ~is_filled(ids)
+            note = (
+                f"rows of {label} belong to a product but have no {id_column!r}, "
+                "such as its images, and were passed over."
             )
-            self.lists.append((column, f"{name}_{position}"))
-        self.summary.notes.append(f"{label}: lists of {roles.listed(values)} by {id_column!r}.")
-
-    def _read_labels(self, table: Table, name: str) -> bool:
-        """Take a table such as (tagID, tagValue) as the names of an earlier long table's codes."""
-        coded = dict(self.lists)
-        found = roles.same_named(table.columns[0], list(coded))
-        if len(table.columns) != 2 or not found:
-            return False
-        if self._id_candidates(table):
-            return False
-        self._stage(table, name, table.columns[0], table.columns[1:])
-        self.db.execute(
-            f"update {coded[found[0]]} set value = labels.label "
-            "from (select item_id as code, min(c0::varchar) as label from usable group by code) "
-            "as labels where value = labels.code and labels.label is not null"
+            self.summary.count("rows_without_id", is_extra.sum(), note)
+        # Where the id is the product's, its variants are rows that differ.
+        is_product = id_column == parent or is_product_key(id_column, others)
+        may_differ = ~is_filled(ids) | is_product
+        ids = ids if is_extra.any() else continued_ids(ids, columns)
+        rows = self._usable_rows(table, ids, columns, is_extra)
+        part = _Part(
+            id_column, ids.take(rows), {name: columns[name].take(rows) for name in others}, parent
         )
-        self.summary.notes.append(f"{table.source.label}: names for the values of {found[0]!r}.")
-        return True
+        if len(part.ids.unique()) < len(rows):
+            rows = self._merge(table, part, rows, may_differ[rows])
+        if products is not None:
+            part.products = products.take(rows)
+            n_variants = pc.count(part.products).as_py() - pc.count_distinct(part.products).as_py()
+            self.summary.count(
+                "variants", n_variants, f"items are further variants of a product, by {parent!r}."
+            )
+        return part
 
-    def _id_candidates(self, table: Table) -> list[str]:
-        same = roles.same_named(self.log_item, table.columns)
-        return same or roles.CATALOGUE_ID.fitting(table.columns)
+    def _id_column(self, columns: Columns, chosen: str | None, label: str) -> str:
+        if chosen:
+            return roles.named_column(chosen, list(columns), self.log.flag, label)
+        return find_id_column(columns, self.log, label)
 
-    def _id_column(self, table: Table, chosen: str | None) -> str:
-        columns = table.columns if chosen else self._id_candidates(table) or table.columns
-        if not chosen and roles.same_named(self.log_item, columns):
-            chosen = self.log_item
-        return str(
-            roles.find_role(roles.CATALOGUE_ID, columns, chosen, "--id-column", table.source.label)
+    def _parent_column(
+        self, columns: Columns, id_column: str, ids: pa.Array, label: str
+    ) -> str | None:
+        chosen = self.settings.parent_column
+        if chosen == roles.NO_COLUMN:
+            return None
+        if chosen:
+            return roles.named_column(chosen, list(columns), "--parent-column", label)
+        return find_parent_column(columns, id_column, pc.is_in(ids, self.log.ids).to_numpy(False))
+
+    def _merge(
+        self, table: Table, part: _Part, rows: np.ndarray, may_differ: np.ndarray
+    ) -> np.ndarray:
+        """Leave `part` with one row for each id, and return where those are in the table."""
+        locale = locale_column(part.ids, part.columns)
+        kept, part.columns, conflicts = merge_repeats(
+            part.ids, part.columns, may_differ | bool(locale), locale
         )
-
-    def _value_columns(self, table: Table, id_column: str) -> list[str]:
-        others = [column for column in table.columns if column != id_column]
-        wanted = self.settings.value_columns
-        if chosen := [column for name in wanted for column in roles.same_named(name, others)]:
-            return chosen
-        if len(others) > 1:
-            # Who tagged an item, and when, says nothing about the item.
-            aside = {*roles.USER.fitting(others), *roles.TIME.fitting(others)}
-            if set(map(roles.words, others)) >= _DATE_PIECES:
-                aside |= {column for column in others if roles.words(column) in _DATE_PIECES}
-            others = [column for column in others if column not in aside]
-        if len(others) != 1:
+        if len(conflicts):
+            differing, noun = part.ids.take(conflicts[:, 0]).unique(), self.log.noun
+            advice = (
+                ", or pass a table with a row for each value to --attributes"
+                if noun == "item"
+                else ""
+            )
             raise InputError(
-                f"{table.source.label}: a long table needs one column of values, and this has "
-                f"{roles.listed(others) or 'none'}. Choose with --value-columns."
+                f"{' and '.join(table.places(rows[conflicts[0]].tolist()))}: the {noun} "
+                f"{differing[0].as_py()!r} has rows that differ, as do {len(differing) - 1:,} "
+                f"other {noun}s. Keep one row for each id{advice}."
             )
-        return others
+        what = f"translate another, by {locale!r}" if locale else "repeat or continue another"
+        note = f"rows of {table.source.label} {what}, and were merged with it."
+        self.summary.count(f"repeated_{self.log.noun}s", len(rows) - len(kept), note)
+        part.ids = part.ids.take(kept)
+        return np.asarray(rows[kept])
 
-    def _stage(self, table: Table, name: str, id_column: str, columns: list[str]) -> str:
-        """Create the view `usable`, of `item_id`, `c0`, `c1`... Return those names as SQL."""
-        aliases = {f"c{position}": column for position, column in enumerate(columns)}
-        staged = table.stage(f"raw_{name}", {"id": id_column, **aliases})
-        table.require_rows()
-        cells = [f"as_id({staged['id'].text}) as item_id"] + [
-            f"{_plain(alias, staged[alias].sql_type)} as {alias}" for alias in aliases
-        ]
-        self.db.execute(f"create table {name} as select {', '.join(cells)} from raw_{name}")
-        names = ", ".join(["item_id", *aliases])
-        texts = ", ".join(f"{each}::varchar" for each in ["item_id", *aliases])
-        table.reject(
-            read_sql("ingest/bad_items", relation=name, cells=texts, max_id_bytes=str(MAX_ID_BYTES))
+    def _read_long(self, table: Table, earlier: list[_Part]) -> list[_Part]:
+        label, columns = table.source.label, _read_columns(table)
+        if self._read_names(table, columns, earlier):
+            return []
+        chosen = self.settings.id_column
+        id_column = self._id_column(columns, chosen if chosen in columns else None, label)
+        others = [name for name in columns if name != id_column]
+        wanted = self.settings.value_columns
+        is_wanted = any(roles.same_named(name, others) for name in wanted)
+        if not is_wanted and (pairs := KeysAndValues.find(others)):
+            return [self._read_pairs(table, id_column, columns, pairs)]
+        names, ids = value_columns(others, wanted, label), as_ids(columns[id_column])
+        rows = self._usable_rows(table, ids, {name: columns[name] for name in names})
+        self.summary.notes.append(f"{label}: lists of {roles.listed(names)} by {id_column!r}.")
+        found = {name: gathered(ids.take(rows), columns[name].take(rows)) for name in names}
+        return [_Part(id_column, own, {name: lists}) for name, (own, lists) in found.items()]
+
+    def _read_pairs(
+        self, table: Table, id_column: str, columns: Columns, pairs: KeysAndValues
+    ) -> _Part:
+        ids, origin = as_ids(columns[id_column]), Origin(table.source.label)
+        rows = self._usable_rows(table, ids, columns)
+        usable = {name: cells.take(rows) for name, cells in columns.items()}
+        part = _Part(id_column, *pairs.spread(ids.take(rows), usable, origin, self.settings))
+        latest = f", the latest by {pairs.time!r}" if pairs.time else ""
+        self.summary.notes.append(
+            f"{origin.label}: a column for each {pairs.key!r}, with its {pairs.value!r}{latest}."
         )
-        self.db.execute(
-            f"create or replace view usable as select rowid as position, * from {name} "
-            "where item_id is not null and rowid not in (select position from offenders)"
-        )
+        return part
+
+    def _read_names(self, table: Table, columns: Columns, earlier: list[_Part]) -> bool:
+        """Take a table such as (tagID, tagValue) as the names of an earlier long table's codes."""
+        if len(columns) != 2 or self.log.named(list(columns)):
+            return False
+        (code, codes), (_, names) = columns.items()
+        for part in earlier:
+            for found in roles.same_named(code, list(part.columns))[:1]:
+                rows = self._usable_rows(table, as_ids(codes), columns)
+                part.columns[found] = with_names(
+                    part.columns[found], as_ids(codes).take(rows), names.take(rows)
+                )
+                self.summary.notes.append(
+                    f"{table.source.label}: names for the values of {found!r}."
+                )
+                return True
+        return False
+
+    def _usable_rows(
+        self, table: Table, ids: pa.Array, columns: Columns, is_extra: np.ndarray | bool = False
+    ) -> np.ndarray:
+        """Set the rows without a usable id aside, or stop. Return the others."""
+        has_id = is_filled(ids)
+        is_last = np.arange(len(ids)) == np.flatnonzero(has_id).max(initial=-1)
+        is_long = pc.binary_length(ids).fill_null(0).to_numpy() > MAX_ID_BYTES
+        rows = np.flatnonzero((~has_id & np.logical_not(is_extra)) | is_last | is_long)
+        shown = (as_text(cells.take(rows)) for cells in columns.values())
+        # Arrow drops a row whose parts are all null, so an empty part leads.
+        text = pc.binary_join_element_wise("", *shown, ", ", null_handling="skip")
+        suspects = {
+            "position": rows,
+            "id": ids.take(rows),
+            "is_last": is_last[rows],
+            "text": pc.utf8_slice_codeunits(text, 2),
+        }
+        table.db.register("suspects", pa.table(suspects))
+        table.reject(read_sql("ingest/bad_ids", noun=self.log.noun, max_id_bytes=str(MAX_ID_BYTES)))
+        has_id[table.db.sql("select position from offenders").fetchnumpy()["position"]] = False
         self.rejects += table.rejects
         self.summary.notes += table.notes
-        self.summary.count("rejected_catalogue_rows", len(table.rejects))
-        return names
+        what = "catalogue" if self.log.noun == "item" else "user"
+        self.summary.count(f"rejected_{what}_rows", len(table.rejects))
+        return np.flatnonzero(has_id)
 
-    def _joined(self) -> pa.Table:
-        lists = joins = ""
-        for column, name in self.lists:
-            lists += f", {name}.cell"
-            joins += (
-                " left join (select item_id, list(distinct value order by value) as cell "
-                f"from {name} where value is not null group by item_id) as {name} using (item_id)"
-            )
-            (n_strays,) = self._row(
-                f"select count(distinct item_id) from {name} anti join items using (item_id)"
-            )
-            note = f"items with {column!r} values are not in the catalogue, and were left out."
+    def _joined(self, part: _Part, ids: pa.Array) -> list[pa.Array]:
+        rows = pc.index_in(ids, part.ids)
+        if n_strays := len(part.ids) - pc.count(rows).as_py():
+            names = roles.listed(list(part.columns), 3)
+            note = f"items with {names} values are not in the catalogue, and were left out."
             self.summary.count("attributes_without_item", n_strays, note)
-        order = f"id_key(item_id, {self.settings.seed}), item_id"
-        return self.db.sql(
-            f"select items.*{lists} from items{joins} order by {order}"
-        ).to_arrow_table()
-
-    def _row(self, query: str) -> tuple[int, ...]:
-        return self.db.sql(query).fetchall()[0]
+        return [cells.take(rows) for cells in part.columns.values()]
 
 
-def _plain(cell: str, sql_type: str) -> str:
-    """Keep numbers, dates, flags and lists of them typed, and make trimmed text of the rest."""
-    if sql_type.startswith(("STRUCT", "MAP")):
-        return f"to_json({cell})::varchar"
-    if sql_type.endswith("[][]"):
-        return f"flatten({cell})"
-    if sql_type in ("VARCHAR", "UUID", "JSON", "BLOB", "INTERVAL", "TIME", '"NULL"'):
-        return f"trimmed(nfc_normalize(replace({cell}::varchar, chr(160), ' ')))"
-    return cell
+def _read_columns(table: Table) -> Columns:
+    names = table.columns
+    relation = f"raw_{uuid4().hex}"
+    table.stage(relation, {f"c{position}": name for position, name in enumerate(names)})
+    table.require_rows()
+    cells = table.db.sql(f"from {relation}").to_arrow_table().rename_columns(names)
+    return with_texts(plain_columns(cells), trimmed)
 
 
-def _distinct_names(names: list[str]) -> list[str]:
-    """Number the names that SQL, which ignores case, could not tell apart."""
-    taken: dict[str, str] = {}
-    for name in names:
-        free, number = name.strip() or "Unnamed: 0", 1
-        while free.lower() in taken:
-            number += 1
-            free = f"{name.strip()}_{number}"
-        taken[free.lower()] = free
-    return list(taken.values())
-
-
-def _check_cell_lengths(cells: pa.Table, label: str) -> None:
+def _check_cell_lengths(cells: pa.Table, label: str, noun: str) -> None:
     for name, column in zip(cells.column_names, cells.columns, strict=True):
-        if pa.types.is_string(column.type):
-            too_long = cells["item_id"].filter(pc.greater(pc.binary_length(column), MAX_CELL_BYTES))
+        if is_text(column) and column.nbytes > MAX_CELL_BYTES:
+            too_long = cells[0].filter(pc.greater(pc.binary_length(column), MAX_CELL_BYTES))
             if len(too_long):
                 raise InputError(
-                    f"{label}, item {too_long[0].as_py()!r}: the cell in {name!r} is over the "
+                    f"{label}, {noun} {too_long[0].as_py()!r}: the cell in {name!r} is over the "
                     f"limit of {MAX_CELL_BYTES:,} bytes. Shorten it, or export without the column."
                 )

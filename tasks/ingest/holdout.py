@@ -34,6 +34,8 @@ def hide_items(
     rows = survey.novelty.catalogue_rows
     is_known = np.append(survey.novelty.is_known, False)[rows]
     log = log.where(is_known[log.item_codes])
+    # A product is hidden whole, since a further variant of one that has sold is no launch.
+    products = np.append(items.rows.product_codes(), -1)[rows]
     by_time = settings.hide_by == "time" or (
         settings.hide_by == "auto"
         and log.times is not None
@@ -41,8 +43,14 @@ def hide_items(
     )
     if by_time:
         is_hidden, is_past, is_seen = _by_time(log, settings.hidden_share, fold)
+        if items.rows.products is not None:
+            is_hidden &= ~np.isin(products, products[log.item_codes[is_past]])
     else:
-        is_hidden = _at_random(is_known, settings, fold)
+        is_first = np.zeros(len(rows), bool)
+        is_first[np.flatnonzero(is_known)[np.unique(products[is_known], return_index=True)[1]]] = (
+            True
+        )
+        is_hidden = is_known & np.isin(products, products[_at_random(is_first, settings, fold)])
         is_past, is_seen = ~is_hidden[log.item_codes], np.ones(len(log.item_codes), bool)
     if not is_hidden.any() or not is_past.any():
         lack = "learn from" if is_hidden.any() else "hide"
@@ -57,7 +65,7 @@ def hide_items(
     truth = _truth(log.where(is_seen), is_hidden, fit_scale(log, is_known, settings))
     return Fold(
         past,
-        replace(items, cells=items.cells.take(rows[is_listed]), leaking=survey.leaking),
+        replace(items, rows=items.rows.take(rows[is_listed]), leaking=survey.leaking),
         truth.filter(pc.is_in(truth["user_id"], past.users["user_id"].combine_chunks())),
         "time" if by_time else "random",
     )

@@ -2,19 +2,27 @@
 
 from dataclasses import dataclass
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from firstlight.tasks.core.dataset import NewRule
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.ingest.matching import check_match
 from firstlight.tasks.ingest.merging import count_users
 from firstlight.tasks.ingest.records import Items, Log
 from firstlight.tasks.ingest.schema import roles
-from firstlight.tasks.ingest.schema.columns import SECONDS_A_DAY, staged_column
-from firstlight.tasks.ingest.schema.spellings import as_times
+from firstlight.tasks.ingest.schema.cells import as_floats, is_filled, is_text, present
+from firstlight.tasks.ingest.schema.columns import SECONDS_A_DAY, ColumnSchema
+from firstlight.tasks.ingest.schema.kinds import read_dates
+from firstlight.tasks.ingest.schema.table import TableSchema, unread_rows
+from firstlight.tasks.ingest.schema.values import read_values
 from firstlight.tasks.ingest.settings import SeparationSettings
+
+# Long tables that stand in for a catalogue, such as tags, need not cover every item.
+_MOST_UNTAGGED_SHARE = 0.9
+# How far the latest date added may lie beyond nearly all the others, and still be today.
+_LATE_DAYS = 90
 
 
 @dataclass(frozen=True)
@@ -25,7 +33,7 @@ class Novelty:
         catalogue_rows: For each of the log's items, its catalogue row, or -1 if it has none.
         user_counts: For each of the log's items, how many users it has.
         is_touched, is_new: (n_items,) booleans, by catalogue row.
-        added_column, added_times: The date added, as in `Catalogue`.
+        added: How the date added is read.
         sentence: The rule that applied, in words.
     """
 
@@ -33,8 +41,7 @@ class Novelty:
     user_counts: np.ndarray
     is_touched: np.ndarray
     is_new: np.ndarray
-    added_column: str | None
-    added_times: np.ndarray
+    added: ColumnSchema | None
     now: int | None
     rule: NewRule
     sentence: str
@@ -48,78 +55,165 @@ class Novelty:
         return np.asarray(np.append(by_catalogue_row, -1)[self.catalogue_rows], np.int32)
 
 
+@dataclass(frozen=True)
+class _Facts:
+    """What the rules go by, by catalogue row. A variant has its whole product's.
+
+    Attributes:
+        is_unheard_of: Whether no earlier run knew it. A rolling window forgets an item's sales.
+        added_times: Epoch seconds, NaN for none.
+    """
+
+    products: np.ndarray
+    user_counts: np.ndarray
+    is_unheard_of: np.ndarray
+    added_times: np.ndarray
+
+    @property
+    def is_untouched(self) -> np.ndarray:
+        return np.asarray((self.user_counts == 0) & self.is_unheard_of)
+
+
 def find_new_items(
-    db: duckdb.DuckDBPyConnection,
     log: Log,
     items: Items,
     settings: SeparationSettings,
     known_before: pa.Array | None = None,
+    schema: TableSchema | None = None,
 ) -> Novelty:
-    ids = items.cells["item_id"]
-    rows = pc.index_in(log.items["item_id"], ids.combine_chunks()).fill_null(-1).to_numpy()
+    """Apply the rule that the settings and the catalogue call for.
+
+    Args:
+        known_before: The ids that earlier runs knew.
+        schema: A saved model's, which says how to read the date added.
+    """
+    ids, log_ids = items.rows.ids, log.items["item_id"].combine_chunks()
+    rows = pc.index_in(log_ids, ids).fill_null(-1).to_numpy()
     user_counts = count_users(log)
+    most_share = max(settings.max_unmatched_share, 0 if items.is_whole else _MOST_UNTAGGED_SHARE)
+    check_match(log_ids, user_counts, ids, rows, items.origin.label, most_share)
     counts = np.zeros(len(ids), np.int64)
     counts[rows[rows >= 0]] = user_counts[rows >= 0]
-    if not counts.any():
-        raise InputError(
-            f"The log and {items.label} have no item id in common. The log has "
-            f"{roles.listed(log.items['item_id'][:3].to_pylist())}, and the catalogue has "
-            f"{roles.listed(ids[:3].to_pylist())}. Export the ids alike, or choose the columns "
-            "with --item-column and --id-column."
-        )
 
-    column, added = _dates_added(db, items, settings) or (None, np.full(len(ids), np.nan))
+    products = items.rows.product_codes()
+    was_known = np.zeros(len(ids)) if known_before is None else pc.is_in(ids, known_before)
+    added, added_times = _dates_added(items, counts > 0, settings, schema)
+    facts = _Facts(
+        products,
+        np.bincount(products, counts)[products],
+        np.bincount(products, np.asarray(was_known))[products] == 0,
+        _earliest(added_times, products, len(ids))[products],
+    )
+
     now = None if log.times is None else int(log.times.max())
-    # A log that is a rolling window forgets an item's sales, but that does not make it a launch.
-    is_unheard_of = np.ones(len(ids), bool)
-    if known_before is not None:
-        is_unheard_of = ~pc.is_in(ids, known_before).to_numpy()
-    is_new, rule = (counts == 0) & is_unheard_of, NewRule()
+    is_new, rule = facts.is_untouched, NewRule()
     sentence, fix = "An item is new if it has no interactions.", ""
-    is_backtest = items.leaking is not None
-    if settings.new_until is not None and not is_backtest:
-        is_new = (counts < settings.new_until) & is_unheard_of
+    if items.is_backtest:
+        pass
+    elif settings.new_until is not None:
+        is_new = (facts.user_counts < settings.new_until) & facts.is_unheard_of
         rule = NewRule("users", users=settings.new_until)
         sentence = f"An item is new until {settings.new_until:,} users have interacted with it."
         fix = "Lower --new-until."
-    elif column and not is_backtest:
-        latest = np.nanmax(added) if now is None else now
-        # From the start of a day, since a date added often has no time.
-        since = int((latest - settings.new_days * SECONDS_A_DAY) // SECONDS_A_DAY)
-        is_new = np.where(np.isnan(added), is_new, added >= since * SECONDS_A_DAY)
+    elif settings.first_sale_days is not None:
+        is_new, since = _by_first_sale(log, rows, facts, settings.first_sale_days)
+        rule = NewRule("first_sale", days=settings.first_sale_days)
+        sentence = f"An item is new if it was first sold on {_day(since)} or later."
+        fix = "Lower --first-sale-days, or give a longer log."
+    elif added and not np.isnan(added_times).all():
+        is_new, since = _by_date_added(facts, now, settings.new_days)
         rule = NewRule("date_added", days=settings.new_days)
-        sentence = f"An item is new if its {column!r} is {np.datetime64(since, 'D')} or later."
+        sentence = f"An item is new if its {added.name!r} is {_day(since)} or later."
         fix = "Lower --new-days, or go by interactions alone with --added-column none."
 
-    novelty = Novelty(rows, user_counts, counts > 0, is_new, column, added, now, rule, sentence)
+    novelty = Novelty(rows, user_counts, counts > 0, is_new, added, now, rule, sentence)
     if not novelty.is_known.any():
         raise InputError(
-            f"{items.label}: every item with interactions is new, which leaves nothing to learn "
-            f"from. {sentence} {fix}"
+            f"{items.origin.label}: every item with interactions is new, which leaves nothing to "
+            f"learn from. {sentence} {fix}",
+            tries=[{"added_column": roles.NO_COLUMN}] if rule.by == "date_added" else [],
         )
     return novelty
 
 
-def _dates_added(
-    db: duckdb.DuckDBPyConnection, items: Items, settings: SeparationSettings
-) -> tuple[str, np.ndarray] | None:
-    """Return the column's name, and its epoch seconds with NaN for none."""
-    names = items.cells.column_names[1:]
-    name = roles.find_role(roles.ADDED, names, settings.added_column, "--added-column", items.label)
-    if name is None:
-        return None
-    column = staged_column(db, items, name, np.zeros(items.cells.num_rows, bool))
-    reading = as_times(column, settings)
-    found = db.sql(
-        f"select real_time({reading.certain()})::double as seconds, "
-        f"(seconds is null or not {reading.is_plausible}) and not is_missing({column.text}) "
-        "from cells"
-    ).to_arrow_table()
-    for row in np.flatnonzero(found[1].to_numpy())[:1]:
+def _by_first_sale(
+    log: Log, rows: np.ndarray, facts: _Facts, days: float
+) -> tuple[np.ndarray, int]:
+    if log.times is None:
         raise InputError(
-            f"{column.place}: {str(items.cells[name][row].as_py())[:60]!r} of item "
-            f"{items.cells['item_id'][row].as_py()!r} is not a date. Write it as 2024-01-31, "
-            "or go by interactions alone with --added-column none."
+            "--first-sale-days needs a log with times. Name them with --time-column, "
+            "or go by the number of users with --new-until."
         )
-    added = found[0].to_numpy()
-    return None if np.isnan(added).all() else (name, added)
+    firsts = np.full(len(rows), np.iinfo(np.int64).max)
+    np.minimum.at(firsts, log.item_codes, log.times)
+    owners = facts.products[rows[rows >= 0]]
+    firsts = _earliest(firsts[rows >= 0], owners, len(facts.products))[facts.products]
+    since = _days_before(log.times.max(), days)
+    # What never sold is a launch only if its date added says so.
+    starts = np.where(facts.user_counts > 0, firsts, facts.added_times)
+    return (starts >= since) & facts.is_unheard_of, since
+
+
+def _by_date_added(facts: _Facts, now: int | None, days: float) -> tuple[np.ndarray, int]:
+    added, is_touched = facts.added_times, facts.user_counts > 0
+    since = _days_before(_latest_date(added, is_touched) if now is None else now, days)
+    is_new = np.where(np.isnan(added), facts.is_untouched, added >= since)
+    if now is None and is_new[is_touched].mean() > 0.5:
+        # One import dated most of the stock, so its date does not tell when the log ends.
+        is_new &= ~is_touched
+    return is_new, since
+
+
+def _latest_date(added: np.ndarray, is_touched: np.ndarray) -> float:
+    """Stand in for the end of a log without times. New rows and stray dates do not move it."""
+    dates = added[is_touched & ~np.isnan(added)]
+    if not len(dates):
+        return float(np.nanmin(added))
+    bulk = np.quantile(dates, 0.99, method="lower")
+    return float(dates[dates <= bulk + _LATE_DAYS * SECONDS_A_DAY].max())
+
+
+def _days_before(time: float, days: float) -> int:
+    # From the start of a day, since a date added often has no time.
+    return int((time - days * SECONDS_A_DAY) // SECONDS_A_DAY) * SECONDS_A_DAY
+
+
+def _day(time: int) -> np.datetime64:
+    return np.datetime64(time // SECONDS_A_DAY, "D")
+
+
+def _earliest(times: np.ndarray, owners: np.ndarray, n_owners: int) -> np.ndarray:
+    earliest = np.full(n_owners, np.nan)
+    np.fmin.at(earliest, owners, times.astype(np.float64))
+    return earliest
+
+
+def _dates_added(
+    items: Items, is_touched: np.ndarray, settings: SeparationSettings, schema: TableSchema | None
+) -> tuple[ColumnSchema | None, np.ndarray]:
+    """Return how the date added is read, and its epoch seconds with NaN for none."""
+    table, origin = items.rows.cells, items.origin
+    names = table.column_names[1:]
+    name = roles.find_role(
+        roles.ADDED, names, settings.added_column, "--added-column", origin.label
+    )
+    if name is None:
+        return None, np.full(table.num_rows, np.nan)
+    cells = table[name].combine_chunks()
+    if schema and schema.added_column == name:
+        column = next(each for each in schema.columns if each.name == name)
+    else:
+        # Which items are known is not yet settled, so those with interactions show the spelling.
+        is_dated = is_touched & is_filled(present(cells) if is_text(cells) else cells)
+        column = read_dates(
+            name, cells.filter(is_dated) if is_dated.any() else cells, origin, settings
+        )[0]
+    days = read_values([column], {name: cells})[name]
+    for row in unread_rows(cells, days)[:1]:
+        raise InputError(
+            f"{origin.place(name)}: {str(cells[row].as_py())[:60]!r} of item "
+            f"{table['item_id'][row].as_py()!r} is not a date. Write it as 2024-01-31, "
+            "or go by interactions alone with --added-column none.",
+            tries=[{"added_column": roles.NO_COLUMN}],
+        )
+    return column, np.round(as_floats(days) * SECONDS_A_DAY)

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from firstlight.tasks.ingest.schema.layout import Layout, Origin, Rows
+
 _EVENT_FIELDS = ("item_codes", "ratings", "counts", "times", "amounts")
 
 
@@ -54,14 +56,17 @@ class Items:
     """The catalogue as it was read, by catalogue row. Its columns have no kinds yet.
 
     Attributes:
-        cells: `item_id`, then every other column. Those of a text file are trimmed text.
-        label: The input's name, for messages.
-        separator: What separated the cells, which hints at the decimal mark.
-        leaking: In a backtest, the columns that the real new items showed to leak. There, only
-            items without interactions are new.
+        is_whole: False where long tables stand in for it.
+        leaking: In a backtest, the columns that the whole log showed to leak, and why.
     """
 
-    cells: pa.Table
-    label: str
-    separator: str | None = None
-    leaking: list[str] | None = None
+    rows: Rows
+    layout: Layout
+    origin: Origin
+    is_whole: bool = True
+    leaking: dict[str, str] | None = None
+
+    @property
+    def is_backtest(self) -> bool:
+        """In a backtest, only items without interactions are new."""
+        return self.leaking is not None

@@ -2,30 +2,38 @@
 
 from dataclasses import dataclass, replace
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 
-from firstlight.sql import read_sql
 from firstlight.tasks.core.dataset import Attributes, Catalogue, Interactions
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.ingest.leaks import find_leaking
 from firstlight.tasks.ingest.merging import merge_events
 from firstlight.tasks.ingest.novelty import Novelty, find_new_items
 from firstlight.tasks.ingest.records import Items, Log
 from firstlight.tasks.ingest.scales import describe_scale, fit_scale
-from firstlight.tasks.ingest.schema.columns import TypedColumns, find_leaking, type_columns
+from firstlight.tasks.ingest.schema.inference import infer_schema
 from firstlight.tasks.ingest.schema.roles import listed, words
+from firstlight.tasks.ingest.schema.table import TableSchema, TypedTable
 from firstlight.tasks.ingest.settings import SeparationSettings
 from firstlight.tasks.ingest.summaries import Summary
+
+# More untouched items than both of these are hardly all launches.
+_LAUNCH_SHARE, _LAUNCH_COUNT = 0.15, 50
 
 
 @dataclass(frozen=True)
 class Survey:
-    """What the catalogue holds: which items are new, and what each column is."""
+    """What the catalogue holds: which items are new, and what each cell means.
+
+    Attributes:
+        leaking: Why each leaking column is left out.
+    """
 
     novelty: Novelty
-    columns: TypedColumns
-    leaking: list[str]
+    table: TypedTable
+    leaking: dict[str, str]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -34,33 +42,51 @@ class Split:
     known: Attributes
     attributes: Attributes
     catalogue: Catalogue
+    schema: TableSchema
 
 
 def survey_items(
-    db: duckdb.DuckDBPyConnection,
     log: Log,
     items: Items,
     settings: SeparationSettings,
     known_before: pa.Array | None = None,
+    schema: TableSchema | None = None,
 ) -> Survey:
-    db.execute(read_sql("ingest/list_macros"))
-    novelty = find_new_items(db, log, items, settings, known_before)
-    columns = type_columns(db, items, novelty.is_known, settings)
-    if novelty.added_column and novelty.added_column not in columns.chosen:
-        columns.leave_out(novelty.added_column, "it is an item's age, and not a taste")
+    """Find the new items, and read the catalogue as its known items or a saved `schema` say."""
+    novelty = find_new_items(log, items, settings, known_before, schema)
+    if schema:
+        _require_columns(schema, items)
+        return Survey(novelty, schema.read_rows(items.rows), {}, [])
+    known_rows = np.flatnonzero(novelty.is_known)
+    inferred = infer_schema(
+        items.rows.take(known_rows), items.layout, items.origin, settings, novelty.added
+    )
+    table = inferred.schema.read_rows(items.rows)
     leaking = items.leaking
     if leaking is None:
-        # A new item's first sales already fill such a column in, so the untouched ones tell best.
-        groups = (novelty.is_new & ~novelty.is_touched, novelty.is_new)
-        found = (find_leaking(columns, novelty.is_known, is_new) for is_new in groups)
-        leaking = sorted({name for names in found for name in names})
-    for name in leaking:
-        columns.leave_out(
-            name,
-            "known items have it and new ones do not, so it would leak "
-            f"(--kinds.{words(name)} number keeps it)",
+        known = replace(table.attributes, table=table.attributes.table.take(known_rows))
+        leaking = {
+            name: f"{why}, so it would leak (--kinds.{words(name)} {known.kinds[name]} keeps it)"
+            for name, why in find_leaking(known, log, novelty, inferred.chosen).items()
+        }
+    return Survey(
+        novelty, replace(table, schema=table.schema.without(leaking)), leaking, inferred.notes
+    )
+
+
+def _require_columns(schema: TableSchema, items: Items) -> None:
+    present, left_out = set(items.rows.cells.column_names), schema.left_out
+    needed = {*schema.derived.objects, schema.added_column}
+    lost = [
+        name
+        for name in schema.layout.names.values()
+        if name not in present and (name in needed or name not in left_out)
+    ]
+    if lost:
+        raise InputError(
+            f"{items.origin.label} lacks {listed(lost)}, which the model was fitted on. "
+            "Export the same columns, or fit a new model by leaving --model out."
         )
-    return Survey(novelty, columns, leaking)
 
 
 def separate(log: Log, survey: Survey, settings: SeparationSettings) -> Split:
@@ -79,39 +105,54 @@ def separate(log: Log, survey: Survey, settings: SeparationSettings) -> Split:
         )
     new_rows = np.where(novelty.is_new, np.arange(n_items), -1)
     early = merge_events(log, novelty.for_log(new_rows), n_items, scale)
-    attributes = survey.columns.attributes()
-    titles = pa.table({"item_id": attributes.table["item_id"], "title": survey.columns.titles()})
+    table = survey.table
     return Split(
         history,
-        replace(attributes, table=attributes.table.filter(is_known)),
-        attributes,
+        replace(table.attributes, table=table.attributes.table.filter(is_known)),
+        table.attributes,
         Catalogue(
-            titles,
+            table.items,
             novelty.is_new,
             known_rows,
             early,
-            novelty.added_times,
+            table.added_times,
             novelty.now,
             novelty.rule,
         ),
+        table.schema,
     )
+
+
+def describe_columns(table: TypedTable, summary: Summary) -> None:
+    kinds, left_out = table.attributes.kinds, table.schema.left_out
+    summary.details |= {"kinds": kinds, "left_out": left_out}
+    for template, by_column in (
+        ("Read as {what}: {names}.", kinds),
+        ("Left out {names}: {what}.", left_out),
+    ):
+        for what in dict.fromkeys(by_column.values()):
+            names = [name for name, each in by_column.items() if each == what]
+            summary.notes.append(template.format(what=what, names=listed(names, 12)))
+    summary.notes += table.unread()[:20]
 
 
 def summarise(log: Log, survey: Survey, split: Split, settings: SeparationSettings) -> Summary:
-    novelty, columns, history = survey.novelty, survey.columns, split.history
-    kinds = split.attributes.kinds
-    summary = Summary(
-        details={"kinds": kinds, "left_out": columns.left_out, "new_rule": novelty.sentence}
-    )
-    for kind in dict.fromkeys(kinds.values()):
-        names = [name for name in kinds if kinds[name] == kind]
-        summary.notes.append(f"Read as {kind}: {listed(names, 12)}.")
-    for reason in dict.fromkeys(columns.left_out.values()):
-        names = [name for name, each in columns.left_out.items() if each == reason]
-        summary.notes.append(f"Left out {listed(names, 12)}: {reason}.")
-    if not kinds:
+    novelty, history = survey.novelty, split.history
+    summary = Summary(details={"new_rule": novelty.sentence})
+    describe_columns(survey.table, summary)
+    if not split.attributes.kinds:
         summary.notes.append("The catalogue has no usable attributes, so new items look alike.")
-    summary.notes += [*columns.notes, novelty.sentence]
+    summary.notes += [*survey.notes[:20], novelty.sentence]
+    n_new = novelty.is_new.sum()
+    if novelty.rule.by == "untouched" and n_new > max(
+        _LAUNCH_SHARE * len(novelty.is_new), _LAUNCH_COUNT
+    ):
+        summary.notes.append(
+            f"{n_new:,} items, {novelty.is_new.mean():.0%} of the catalogue, have no interactions. "
+            "That is many for launches, and may be stock that never sold. To keep to launches, "
+            "name the date added with --added-column, or go by first sale, as with "
+            "--first-sale-days 28."
+        )
     if scale := history.scale:
         describe_scale(log, scale, summary)
     elif settings.like_from is not None:
@@ -129,7 +170,7 @@ def summarise(log: Log, survey: Survey, split: Split, settings: SeparationSettin
     summary.count(
         "unsold_old_items",
         (~novelty.is_new & ~novelty.is_touched).sum(),
-        "items have no interactions, but are too old to be new.",
+        "items have no interactions, but are not launches.",
     )
     summary.count(
         "merged_repeats",

@@ -10,6 +10,8 @@ from firstlight.tasks.core.settings import Location, Query, Seeded, StageSetting
 
 MOVIELENS_NAMES = ("100k", "1m", "latest-small", "25m", "32m")
 
+DateOrder = Literal["day-first", "month-first"]
+DecimalMark = Literal["point", "comma"]
 ChosenKind = Literal["category", "list", "flag", "number", "date", "text", "vector", "ignore"]
 
 
@@ -51,10 +53,10 @@ class SourceSettings(StageSettings, frozen=True):
 
 
 class SpellingSettings(StageSettings, frozen=True):
-    date_order: Literal["day-first", "month-first"] | None = Field(
+    date_order: DateOrder | None = Field(
         None, description="How to read 01/02/2024, where the column does not show it."
     )
-    decimal_mark: Literal["point", "comma"] | None = Field(
+    decimal_mark: DecimalMark | None = Field(
         None, description="How to read 1,234 and 1.234, where the column does not show it."
     )
 
@@ -94,8 +96,13 @@ class LogSettings(FileSettings, SpellingSettings, frozen=True):
     )
 
 
-class CatalogueSettings(FileSettings, frozen=True):
-    id_column: str | None = Field(None, description="The catalogue's item id. Default: by name.")
+class CatalogueSettings(FileSettings, SpellingSettings, frozen=True):
+    id_column: str | None = Field(
+        None, description="The catalogue's item id. Default: by its values."
+    )
+    parent_column: str | None = Field(
+        None, description="What ties a variant to its product, or 'none'. Default: by name."
+    )
     value_columns: list[str] = Field(
         [], description="The columns to take from long tables that have several."
     )
@@ -115,7 +122,19 @@ class RatingSettings(StageSettings, frozen=True):
     )
 
 
-class SeparationSettings(RatingSettings, SpellingSettings, frozen=True):
+class ColumnSettings(SpellingSettings, frozen=True):
+    kinds: dict[str, ChosenKind] = Field(
+        {}, description="Kinds for catalogue columns, in place of the inferred ones."
+    )
+    use_columns: list[str] = Field(
+        [], description="The only catalogue columns that models may use. Default: all."
+    )
+    label_column: list[str] = Field(
+        [], description="A column to call items by. Repeatable. Default: the title."
+    )
+
+
+class SeparationSettings(RatingSettings, ColumnSettings, frozen=True):
     added_column: str | None = Field(
         None, description="The catalogue's date added, or 'none'. Default: by name."
     )
@@ -125,11 +144,14 @@ class SeparationSettings(RatingSettings, SpellingSettings, frozen=True):
     new_until: int | None = Field(
         None, ge=1, description="Keep an item new until this many users have interacted with it."
     )
-    kinds: dict[str, ChosenKind] = Field(
-        {}, description="Kinds for catalogue columns, in place of the inferred ones."
+    first_sale_days: float | None = Field(
+        None,
+        gt=0,
+        le=36_500,
+        description="Take as new the items first sold in this many last days.",
     )
-    use_columns: list[str] = Field(
-        [], description="The only catalogue columns that models may use. Default: all."
+    max_unmatched_share: float = Field(
+        0.4, ge=0, le=1, description="Share of the interactions whose item the catalogue may lack."
     )
 
 

@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from firstlight.tasks.cache.stage import stage
@@ -13,10 +12,12 @@ from firstlight.tasks.ingest.catalogue import CatalogueReader, is_catalogue_head
 from firstlight.tasks.ingest.events import read_log
 from firstlight.tasks.ingest.holdout import hide_items
 from firstlight.tasks.ingest.log.columns import is_log_header
+from firstlight.tasks.ingest.matching import LogIds
 from firstlight.tasks.ingest.readers.locating import locate_inputs
 from firstlight.tasks.ingest.readers.sources import Inputs, Source
 from firstlight.tasks.ingest.readers.tables import open_table, reading_database, write_rejects
 from firstlight.tasks.ingest.records import Items, Log
+from firstlight.tasks.ingest.schema.table import TableSchema
 from firstlight.tasks.ingest.separation import separate, summarise, survey_items
 from firstlight.tasks.ingest.settings import (
     CatalogueSettings,
@@ -36,7 +37,8 @@ def read_inputs(settings: IngestSettings, workspace: Path) -> tuple[Path, Path]:
 def ingest_inputs(inputs: Inputs, settings: IngestSettings) -> tuple[Path, Path]:
     log = ingest_interactions(inputs.interactions, settings)
     log_item = read_summary(log)["roles"]["item"]
-    return log, ingest_catalogue(inputs.items, inputs.attributes, log_item, settings)
+    log_ids = log / "items.parquet"
+    return log, ingest_catalogue(inputs.items, inputs.attributes, log_item, log_ids, settings)
 
 
 @stage
@@ -57,12 +59,14 @@ def ingest_catalogue(
     items: Source | None,
     attributes: tuple[Source, ...],
     log_item: str,
+    log_ids: Path,
     settings: CatalogueSettings,
 ) -> None:
     """Read the catalogue and its long tables as one row for each item."""
-    is_header = partial(is_catalogue_header, names=[log_item, settings.id_column or ""])
+    log = LogIds("item", log_item, pq.read_table(log_ids)["item_id"].combine_chunks())
+    is_header = partial(is_catalogue_header, log=log, chosen=settings.id_column)
     with reading_database(out) as db:
-        reader = CatalogueReader(db, settings, log_item, Summary())
+        reader = CatalogueReader(settings, log, Summary())
         open_ = partial(open_table, db, is_header=is_header, settings=settings, scratch=out)
         store.save(reader.read(open_, items, attributes), out)
     write_rejects(reader.rejects, out)
@@ -76,21 +80,23 @@ def separate_items(
     items: Path,
     settings: SeparationSettings,
     known_before: Path | None = None,
+    schema: Path | None = None,
 ) -> None:
     """Find the new items, give the columns their kinds, and merge repeated events.
 
     Args:
         known_before: A Parquet file of the `item_id` that earlier runs knew. Having few or no
             interactions does not make those new again.
+        schema: A saved `TableSchema` to read the cells by, in place of an inferred one.
     """
     events = store.load(Log, log)
     earlier = pq.read_table(known_before)["item_id"].combine_chunks() if known_before else None
-    with reading_database(out) as db:
-        survey = survey_items(db, events, store.load(Items, items), settings, earlier)
+    saved = store.load(TableSchema, schema) if schema else None
+    survey = survey_items(events, store.load(Items, items), settings, earlier, saved)
     split = separate(events, survey, settings)
     store.save(split, out)
     pq.write_table(events.users.select(["user_id"]), out / "users.parquet")
-    pq.write_table(pa.table(survey.columns.for_sql).combine_chunks(), out / "catalogue.parquet")
+    pq.write_table(survey.table.for_sql, out / "catalogue.parquet")
     summarise(events, survey, split, settings).write(out)
 
 
@@ -98,8 +104,7 @@ def separate_items(
 def hold_out(out: Path, log: Path, items: Path, settings: HoldOutSettings, fold: int) -> None:
     """Write inputs in which some known items are new, and what users really did with those."""
     events, catalogue = store.load(Log, log), store.load(Items, items)
-    with reading_database(out) as db:
-        survey = survey_items(db, events, catalogue, settings)
+    survey = survey_items(events, catalogue, settings)
     hidden = hide_items(events, catalogue, survey, settings, fold)
     store.save(hidden, out)
     counts = {"hidden_interactions": hidden.truth.num_rows}

@@ -10,6 +10,7 @@ from firstlight.tasks.core.dataset import Attributes, Catalogue, Interactions
 from firstlight.tasks.core.summary import read_summary
 from firstlight.tasks.ingest.readers.locating import locate_inputs
 from firstlight.tasks.ingest.records import Log
+from firstlight.tasks.ingest.schema.table import TableSchema
 from firstlight.tasks.ingest.separation import Split
 from firstlight.tasks.ingest.settings import IngestSettings
 from firstlight.tasks.ingest.stages import ingest_interactions, read_inputs, separate_items
@@ -63,6 +64,7 @@ def open_split():
             store.load(Attributes, folder / "known"),
             store.load(Attributes, folder / "attributes"),
             store.load(Catalogue, folder / "catalogue"),
+            store.load(TableSchema, folder / "schema"),
         )
         ids = np.array(split.catalogue.items["item_id"].to_pylist())
         users = np.array(pq.read_table(folder / "users.parquet")["user_id"].to_pylist())

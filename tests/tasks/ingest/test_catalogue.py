@@ -112,11 +112,6 @@ def test_an_unclear_column_stops_the_run_unless_it_is_ignored(ingest):
     assert list(ingest(THREE, text, kinds={"released": "ignore"}).left_out) == ["released"]
 
 
-def test_too_few_new_items_show_no_leak(ingest, catalogue):
-    items = catalogue[["item_id", "units_sold"]][: N_KNOWN + 3]
-    assert ingest(LOG, dict(items.items())).kinds == {"units_sold": "number"}
-
-
 THREE = "user,item\nu,a\nu,b\nu,c\n"
 
 
@@ -175,7 +170,7 @@ def test_an_unusable_catalogue_is_refused(ingest, text, message):
 
 
 def test_too_many_distinct_values_are_refused(ingest, monkeypatch):
-    monkeypatch.setattr("firstlight.tasks.ingest.schema.columns.MAX_DISTINCT_VALUES", 2)
+    monkeypatch.setattr("firstlight.tasks.ingest.schema.inference.MAX_DISTINCT_VALUES", 2)
     with pytest.raises(InputError, match="'tags' has 3 distinct values, over the limit of 2"):
         ingest(THREE, "item,tags\na,x|y\nb,z\n")
 
