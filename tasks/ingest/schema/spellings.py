@@ -147,6 +147,12 @@ def as_times(column: Column, settings: SpellingSettings) -> Reading:
     return Reading(f"coalesce({', '.join(readings)})", doubt, tries=tries)
 
 
+def seconds_of_number(number: str, low: float, high: float) -> tuple[str, bool]:
+    """As `_from_number`, for a column whose usual values are known to lie from `low` to `high`."""
+    by_unit = [start <= low and high < end for start, end in _UNITS]
+    return _from_number(number, [1, high >= 1e8, *by_unit])
+
+
 def _unit_counts(number: str) -> str:
     """Return SQL that counts the numbers but for 0, the large ones, and those in each unit."""
     conditions = [f"{number} <> 0", f"{number} >= 1e8"]
