@@ -35,7 +35,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     for url in settings.publish_to:
         require_destination(url)
     log, items = dag.ingest(workspace)
-    split = separate_items(log, items, settings)
+    split = separate_items(log, items, settings, schema=saved.schema if saved else None)
     if saved:
         saved.require_like_log(split / "history")
     shrunken = shrunken_counts(read_summary(split)["counts"], shelf.current(), settings.max_shrink)
@@ -77,7 +77,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
         numbered=numbered,
         previous_groups=past_groups[-1] if past_groups else None,
     )
-    card = describe_model(fitted.model_parts, settings)
+    card = describe_model(fitted.model_parts, log / SUMMARY, settings)
     runs = workspace.cache.runs
     summaries = _summaries(runs) | {"fit_model": fitted.sources.model / SUMMARY}
     exported = export_results(sources, summaries, _files(earlier, "recommendations"), settings)

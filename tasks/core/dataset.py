@@ -95,6 +95,11 @@ class Interactions:
             entries = np.repeat(starts - indptr[:-1], ends - starts) + np.arange(indptr[-1])
         return replace(self._with(entries, indptr), user_keys=self.user_keys[users])
 
+    def of_nobody(self, n_users: int) -> Self:
+        """Return the empty histories of so many users, about whom nothing is known."""
+        nothing = self._with(slice(0, 0), np.zeros(n_users + 1, np.int64))
+        return replace(nothing, user_keys=np.zeros(n_users, np.uint64))
+
     def where(self, keep: np.ndarray) -> Self:
         """Keep the entries that the booleans mark. Users and items keep their rows."""
         return self._with(keep, self._indptr_of(keep))

@@ -109,7 +109,7 @@ class CatalogueReader:
         return Items(Rows(cells, products), layout, Origin(label, separator), is_whole=bool(main))
 
     def _read_main(self, table: Table) -> _Part:
-        label, columns = table.source.label, _read_columns(table)
+        label, columns = table.source.label, read_columns(table)
         id_column = self._id_column(columns, self.settings.id_column, label)
         self.summary.details["roles"] = {self.log.noun: id_column}
         self.summary.notes.append(f"{label}: the {self.log.noun} is {id_column!r}.")
@@ -189,7 +189,7 @@ class CatalogueReader:
         return np.asarray(rows[kept])
 
     def _read_long(self, table: Table, earlier: list[_Part]) -> list[_Part]:
-        label, columns = table.source.label, _read_columns(table)
+        label, columns = table.source.label, read_columns(table)
         if self._read_names(table, columns, earlier):
             return []
         chosen = self.settings.id_column
@@ -270,7 +270,7 @@ class CatalogueReader:
         return [cells.take(rows) for cells in part.columns.values()]
 
 
-def _read_columns(table: Table) -> Columns:
+def read_columns(table: Table) -> Columns:
     names = table.columns
     relation = f"raw_{uuid4().hex}"
     table.stage(relation, {f"c{position}": name for position, name in enumerate(names)})

@@ -103,8 +103,7 @@ class Ranker:
 
         A method that has no score for such a visitor gives way to what is trending.
         """
-        nobody = self.history.of_users(slice(0, 0))
-        visitor = replace(nobody, user_keys=np.zeros(1, np.uint64), indptr=np.zeros(2, np.int64))
+        visitor = self.history.of_nobody(1)
         ranker = Ranker(self.scorer, visitor, self.constraints.for_visitor(is_control=False))
         if not np.isfinite(ranker.scores(slice(0, 1))).any():
             ranker = replace(ranker, constraints=self.constraints.for_visitor(is_control=True))

@@ -127,6 +127,10 @@ class Lists:
     is_promoted: np.ndarray
     sentences: list[str]
 
+    def of_users(self, rows: np.ndarray) -> Self:
+        arrays = (field.name for field in fields(self) if field.name != "sentences")
+        return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
+
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """Join the lists of consecutive runs of users."""

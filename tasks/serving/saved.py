@@ -20,10 +20,12 @@ from firstlight.tasks.core.summary import SUMMARY, read_summary
 from firstlight.tasks.features.encoder import Encoder
 from firstlight.tasks.features.records import Features
 from firstlight.tasks.groups.records import Placement
+from firstlight.tasks.ingest.schema.table import TableSchema
 from firstlight.tasks.models.base import Model
 from firstlight.tasks.models.fitting import CatalogueFolders, ModelFolders
 from firstlight.tasks.models.inputs import KnownItems
 from firstlight.tasks.outputs.publish.manifest import MANIFEST
+from firstlight.tasks.ranking.records import Eligibility
 from firstlight.tasks.serving.settings import RecommenderSettings, settings_to_save
 from firstlight.tasks.similarity.records import Neighbours
 
@@ -37,6 +39,7 @@ class ModelCard(BaseModel, frozen=True):
 
     Attributes:
         run_id: The run that published the model, if one did.
+        log_columns: The log's column for each role, such as the user and the time.
         files: The XXH3-128 hash of every other file.
     """
 
@@ -44,21 +47,21 @@ class ModelCard(BaseModel, frozen=True):
     firstlight_version: str
     run_id: str | None = None
     settings: dict[str, Any]
-    files: dict[str, str]
+    log_columns: dict[str, str]
+    files: dict[str, str] = {}
 
     @classmethod
-    def of(
-        cls, files: Mapping[str, Path], settings: RecommenderSettings, run_id: str | None = None
-    ) -> Self:
+    def of(cls, settings: RecommenderSettings, log_summary: Mapping[str, Any]) -> Self:
         return cls(
             firstlight_version=version("firstlight"),
-            run_id=run_id,
             settings=settings_to_save(settings),
-            files={name: file_digest(path) for name, path in sorted(files.items())},
+            log_columns=log_summary["roles"],
         )
 
-    def write(self, folder: Path) -> None:
-        (folder / MODEL_CARD).write_text(self.model_dump_json(indent=2), encoding="utf-8")
+    def write(self, folder: Path, parts: Mapping[str, Path]) -> None:
+        files = {name: file_digest(path) for name, path in sorted(model_files(parts).items())}
+        content = self.model_copy(update={"files": files}).model_dump_json(indent=2)
+        (folder / MODEL_CARD).write_text(content, encoding="utf-8")
 
 
 @dataclass(frozen=True)
@@ -70,9 +73,11 @@ class ModelParts:
         features, neighbours, placement: By catalogue row.
         users: `user_id`, by user row.
         item_columns: The catalogue as the business rules see it.
-        bans: The table that `never_show` named.
+        eligibility: For its bans, and for who may join an audience. The table of users itself
+            may hold names and addresses, so it is not saved.
     """
 
+    schema: TableSchema
     encoder: Encoder
     known: KnownItems
     method: Model
@@ -83,7 +88,7 @@ class ModelParts:
     placement: Placement
     users: pa.Table
     item_columns: pa.Table
-    bans: pa.Table
+    eligibility: Eligibility
 
 
 _PARTS = get_type_hints(ModelParts)
@@ -94,6 +99,7 @@ def part_paths(
 ) -> dict[str, Path]:
     """Find each of the `ModelParts` among the stages' folders."""
     return {
+        "schema": split / "schema",
         "encoder": model.encoder,
         "known": model.known,
         "method": model.model,
@@ -104,7 +110,7 @@ def part_paths(
         "placement": described.placed / "placement",
         "users": split / "users.parquet",
         "item_columns": split / "catalogue.parquet",
-        "bans": chosen / "bans.parquet",
+        "eligibility": chosen,
     }
 
 
@@ -155,6 +161,10 @@ class SavedModel:
     def folders(self) -> ModelFolders:
         paths = saved_paths(self.folder)
         return ModelFolders(paths["encoder"], paths["known"], paths["method"])
+
+    @property
+    def schema(self) -> Path:
+        return saved_paths(self.folder)["schema"]
 
     def notes(self, taken: Mapping[str, Any]) -> list[str]:
         """Say which model a run scores with, and which settings it took from it."""
@@ -208,11 +218,7 @@ def _verified_card(folder: Path) -> ModelCard:
 
 
 def write_model(
-    folder: Path,
-    parts: ModelParts,
-    findings: Mapping[str, Any],
-    settings: RecommenderSettings,
-    run_id: str | None,
+    folder: Path, parts: ModelParts, findings: Mapping[str, Any], card: ModelCard
 ) -> None:
     """Save a model, so that the folder never holds half of one."""
     _require_replaceable(folder)
@@ -222,7 +228,7 @@ def write_model(
             save = pq.write_table if _PARTS[name] is pa.Table else store.save
             save(getattr(parts, name), path)
         (paths["method"] / SUMMARY).write_text(json.dumps(findings), encoding="utf-8")
-        ModelCard.of(model_files(paths), settings, run_id).write(draft)
+        card.write(draft, paths)
         if folder.exists():
             folder.replace(replaced)
         draft.rename(folder)

@@ -1,6 +1,6 @@
 """The settings of a model, and those that a later run takes over from a saved one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,7 +31,18 @@ Chosen = TypeVar("Chosen", bound=RecommenderSettings)
 
 # Where the inputs were, and what the machine had, mean nothing to another run.
 _NOT_SAVED = {*SourceSettings.model_fields, *ResourceSettings.model_fields}
-_FITTED = {*FitSettings.model_fields, "kinds", "use_columns"}
+_FITTED = {
+    *FitSettings.model_fields,
+    "kinds",
+    "use_columns",
+    "added_column",
+    "label_column",
+    "parent_column",
+}
+# All that a loaded model can change, since it reads no input again.
+_ANSWERING = (
+    {*ExportSettings.model_fields, *ResourceSettings.model_fields} - _FITTED - {"eligible_users"}
+)
 
 
 def settings_to_save(settings: RecommenderSettings) -> dict[str, Any]:
@@ -62,3 +73,11 @@ def with_saved(settings: Chosen, saved: Mapping[str, Any]) -> tuple[Chosen, dict
         )
     taken = {name: value for name, value in changed.items() if name not in chosen}
     return settings.model_copy(update=taken), taken
+
+
+def require_answering_only(names: Iterable[str]) -> None:
+    for name in sorted(set(names) - _ANSWERING):
+        raise InputError(
+            f"{name} was settled when the model was fitted. Fit again to change it. A loaded model "
+            f"takes only {', '.join(sorted(_ANSWERING))}."
+        )

@@ -17,7 +17,7 @@ def locate_inputs(settings: SourceSettings, workspace: Path) -> Inputs:
     """Find the files. Downloads, and snapshots of databases, go under `workspace`."""
     folder = workspace / "snapshots"
     attributes = tuple(
-        _locate("attributes", location, settings, folder / f"attributes-{position}.parquet")
+        locate_source("attributes", location, settings, folder / f"attributes-{position}.parquet")
         for position, location in enumerate(settings.attributes)
     )
     if settings.movielens:
@@ -30,14 +30,16 @@ def locate_inputs(settings: SourceSettings, workspace: Path) -> Inputs:
         raise InputError("The log of interactions is missing. Name it with --interactions.")
     if not settings.items and not attributes:
         raise InputError("The catalogue is missing. Name it with --items or --attributes.")
-    log = _locate("interactions", settings.interactions, settings, folder / "interactions.parquet")
+    log = locate_source(
+        "interactions", settings.interactions, settings, folder / "interactions.parquet"
+    )
     if not settings.items:
         return Inputs(log, None, attributes)
-    items = _locate("items", settings.items, settings, folder / "items.parquet")
+    items = locate_source("items", settings.items, settings, folder / "items.parquet")
     return Inputs(log, items, attributes)
 
 
-def _locate(flag: str, location: str, settings: SourceSettings, snapshot: Path) -> Source:
+def locate_source(flag: str, location: str, settings: SourceSettings, snapshot: Path) -> Source:
     table, query = (getattr(settings, f"{flag}_{part}", None) for part in ("table", "query"))
     location = fetch(location, snapshot.with_suffix(""))
     if engine := engine_of(location):

@@ -1,0 +1,155 @@
+"""A model in memory: it finds the users and items that are asked about, and answers for them."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from tempfile import gettempdir
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.models.base import Predictor
+from firstlight.tasks.models.inputs import Candidates, Today
+from firstlight.tasks.outputs.tables import rows
+from firstlight.tasks.ranking.constraints import trending_scores
+from firstlight.tasks.ranking.eligibility import find_eligibility, judge_now
+from firstlight.tasks.ranking.records import Eligibility
+from firstlight.tasks.serving.pool import Pool, Users
+from firstlight.tasks.serving.saved import ModelParts
+from firstlight.tasks.serving.settings import RecommenderSettings
+
+
+class Answers:
+    """A model in memory. What is costly is computed when it is first needed, and then kept."""
+
+    def __init__(self, parts: ModelParts, settings: RecommenderSettings) -> None:
+        self.parts, self.settings = parts, settings
+        catalogue, user_ids = parts.catalogue, parts.users["user_id"]
+        self.today = Today.of(
+            parts.known, parts.history, catalogue, parts.features, parts.neighbours, parts.placement
+        )
+        is_wanted = catalogue.is_new | (settings.candidates == "all")
+        self._eligibility = self._admit(self.today.catalogue, parts.item_columns, is_wanted)
+        self._logged = Users(user_ids, self.today.interactions, parts.eligibility.is_eligible_user)
+        self._user_index = pd.Index(user_ids.to_pylist(), dtype=object)
+
+    @cached_property
+    def pool(self) -> Pool:
+        """The catalogue's own candidates."""
+        return self._pool(self.today.catalogue, self.parts.item_columns, self._eligibility)
+
+    def pool_of_arrivals(self, arrivals: Candidates, columns: pa.Table) -> Pool:
+        """Make the arrivals that the business rules admit the only candidates."""
+        own = self._admit(arrivals, columns, np.ones(arrivals.n_items, bool))
+        return self._pool(
+            arrivals, columns, replace(own, hidden_rows=self._eligibility.hidden_rows)
+        )
+
+    def recommend(
+        self, pool: Pool, user_ids: list[str] | None, given: Users | None = None
+    ) -> pa.Table:
+        """Return lists for these ids in their order: from a given history, the log's, or none."""
+        if user_ids is None:
+            return pool.lists_of_others(given) if given else pool.lists_of_logged(None)
+        ids = np.array(user_ids, object)
+        given_rows = _rows_of(user_ids, given.ids) if given else np.full(len(ids), -1)
+        logged_rows = np.where(
+            given_rows < 0, self._user_index.get_indexer(pd.Index(ids, object)), -1
+        )
+        strangers = ids[(given_rows < 0) & (logged_rows < 0)]
+        tables = []
+        if (logged_rows >= 0).any() or not user_ids:
+            tables.append(pool.lists_of_logged(logged_rows[logged_rows >= 0]))
+        if given and (given_rows >= 0).any():
+            tables.append(pool.lists_of_others(given.at(given_rows[given_rows >= 0])))
+        if len(strangers):
+            tables.append(pool.lists_of_others(self._without_history(strangers.tolist())))
+        if len(tables) == 1:
+            return tables[0]
+        return rows_for(pa.concat_tables(tables, promote_options="permissive"), "user_id", user_ids)
+
+    def audience(self, item_ids: list[str] | None) -> pa.Table:
+        """Return the audiences of some of the catalogue's candidates, or of all."""
+        if item_ids is None:
+            return self.pool.audiences
+        eligibility = self._eligibility
+        is_asked = np.isin(eligibility.candidates, asked := self._catalogue_rows(item_ids))
+        for position in np.flatnonzero(~np.isin(asked, eligibility.candidates))[:1]:
+            raise InputError(
+                f"item_ids: {item_ids[position]!r} has no audience, because it is not new, or a "
+                "business rule keeps it out. To take in every item, pass candidates='all'."
+            )
+        if self.settings.max_audiences:  # Who is in one audience then depends on all the others.
+            return rows_for(self.pool.audiences, "item_id", item_ids)
+        narrowed = replace(
+            eligibility,
+            candidates=eligibility.candidates[is_asked],
+            is_released=eligibility.is_released[is_asked],
+        )
+        pool = self._pool(self.today.catalogue, self.parts.item_columns, narrowed)
+        return rows_for(pool.audiences, "item_id", item_ids)
+
+    def similar(self, items: Candidates) -> pa.Table:
+        ids = items.items["item_id"]
+        names = rows.Names.of(self._logged.ids, self.today.catalogue.items, ids)
+        neighbours, hidden_rows = self._predictor.similar(items), self._eligibility.hidden_rows
+        return pa.concat_tables(
+            rows.similar_item_rows(neighbours, names.candidates, hidden_rows, names)
+        )
+
+    def catalogue_items(self, item_ids: list[str] | None) -> Candidates:
+        catalogue = self.today.catalogue
+        return catalogue if item_ids is None else catalogue.of_items(self._catalogue_rows(item_ids))
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return self.parts.method.predictor(self.today)
+
+    def _admit(self, items: Candidates, columns: pa.Table, is_wanted: np.ndarray) -> Eligibility:
+        """Apply the rules about items as of this moment. Fitting applied those about users."""
+        settings = self.settings.model_copy(update={"eligible_users": None})
+        nobody, scratch = self.parts.users["user_id"][:0], Path(gettempdir())
+        verdicts = judge_now(columns, items.added_times, nobody, None, settings, scratch)
+        bans = self.parts.eligibility.bans
+        return find_eligibility(items.items["item_id"], is_wanted, verdicts, bans)
+
+    def _pool(self, items: Candidates, columns: pa.Table, eligibility: Eligibility) -> Pool:
+        candidates = items.of_items(eligibility.candidates)
+        return Pool(
+            candidates,
+            columns.take(eligibility.candidates),
+            eligibility,
+            trending_scores(self.today, candidates),
+            self._predictor.scorer(candidates),
+            self.today.catalogue.items,
+            self._logged,
+            self.settings,
+        )
+
+    def _catalogue_rows(self, item_ids: list[str]) -> np.ndarray:
+        found = _rows_of(item_ids, self.today.catalogue.items["item_id"])
+        for position in np.flatnonzero(found < 0)[:1]:
+            raise InputError(
+                f"item_ids: the model's catalogue has no item {item_ids[position]!r}. "
+                "Pass its row as new_items."
+            )
+        return found
+
+    def _without_history(self, user_ids: list[str]) -> Users:
+        count = len(user_ids)
+        history = self._logged.history.of_nobody(count)
+        return Users(pa.chunked_array([user_ids], pa.string()), history, np.zeros(count, bool))
+
+
+def rows_for(table: pa.Table, column: str, ids: list[str]) -> pa.Table:
+    """Keep the rows of these ids, in the ids' order."""
+    positions = pc.index_in(table[column], pa.array(ids, pa.string())).fill_null(-1).to_numpy()
+    order = np.argsort(positions, kind="stable")
+    return table.take(order[positions[order] >= 0])
+
+
+def _rows_of(ids: list[str], among: pa.ChunkedArray) -> np.ndarray:
+    return np.asarray(pc.index_in(pa.array(ids, pa.string()), among).fill_null(-1))
