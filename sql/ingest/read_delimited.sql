@@ -8,11 +8,9 @@ from read_csv(
     skip = {skip},
     delim = {separator},
     quote = {quote},
-    escape = {quote},
+    escape = {escape},
     new_line = '\n',
     columns = {{{columns}}},
     max_line_size = {max_line_bytes},
-    store_rejects = true,
-    rejects_table = {errors},
-    rejects_scan = {scans}
+    {on_errors}
 )

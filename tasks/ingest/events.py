@@ -6,12 +6,13 @@ import numpy as np
 
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.coding import BLANK
-from firstlight.tasks.ingest.log.columns import choose_columns
+from firstlight.tasks.ingest.log.columns import choose_columns, open_nested
 from firstlight.tasks.ingest.log.orders import read_orders, status_roles, void_undone
 from firstlight.tasks.ingest.log.strengths import total_amounts, weigh_by_click, weigh_by_event
 from firstlight.tasks.ingest.log.times import settle_times
 from firstlight.tasks.ingest.log.users import better_user_column, blank_guests, without_crowds
 from firstlight.tasks.ingest.ordering import Events, sort_events
+from firstlight.tasks.ingest.readers.nested import Unnested
 from firstlight.tasks.ingest.readers.scanning import Scan, scan_log
 from firstlight.tasks.ingest.readers.tables import Table
 from firstlight.tasks.ingest.records import Log
@@ -21,6 +22,7 @@ from firstlight.tasks.ingest.summaries import Summary
 
 
 def read_log(table: Table, settings: LogSettings, summary: Summary) -> Log:
+    open_nested(table, settings)
     label, columns = table.source.label, choose_columns(table, settings)
     found = Summary()
     log = _read(table, columns, settings, found)
@@ -93,7 +95,7 @@ def _scan_lines(
     """Scan the rows, and keep those that have both a user and an item."""
     label = table.source.label
     # A session starts without an item, and an order has lines for postage or a tip.
-    needs_item = not {"event", "order"} & set(columns)
+    needs_item = not ({"event", "order"} & set(columns) or isinstance(table.parts[0], Unnested))
 
     def scanned(wanted: dict[str, str]) -> tuple[Scan, list[str]]:
         scan = scan_log(table, wanted, settings, needs_item=needs_item)

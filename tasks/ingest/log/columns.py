@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.log.lookalikes import CLICK, find_lookalikes
+from firstlight.tasks.ingest.readers.nested import opened_up
 from firstlight.tasks.ingest.readers.tables import Table
 from firstlight.tasks.ingest.schema import roles
 from firstlight.tasks.ingest.schema.roles import Role
@@ -27,6 +28,18 @@ def id_columns(role: Role, columns: Sequence[str], settings: LogSettings) -> lis
     """Return the columns that the user's choice, or else the usual names, give to a role."""
     chosen = getattr(settings, f"{role.name}_column")
     return roles.same_named(chosen, columns) if chosen else role.fitting(columns)
+
+
+def open_nested(table: Table, settings: LogSettings) -> None:
+    """Look inside objects and arrays, if the user or the items are not in columns of their own."""
+
+    def has_item(names: Sequence[str]) -> bool:
+        return bool(id_columns(roles.ITEM, names, settings))
+
+    items = id_columns(roles.ITEM, table.columns, settings)
+    is_flat = items and not any(roles.words(name).endswith("s") for name in items)
+    if not is_flat or not id_columns(roles.USER, table.columns, settings):
+        table.parts = [opened_up(table.db, part, has_item) for part in table.parts]
 
 
 def choose_columns(table: Table, settings: LogSettings) -> dict[str, str]:

@@ -26,6 +26,10 @@ _BATCH_ROWS = 100_000
 _STANDARD_TABLES = """
     select table_schema || '.' || table_name from information_schema.tables
     where table_schema not in ('pg_catalog', 'information_schema') order by 1"""
+# The standard's list of tables leaves materialized views out.
+_POSTGRESQL_TABLES = f"""
+    select schemaname || '.' || matviewname from pg_matviews
+    union ({_STANDARD_TABLES}) order by 1"""
 
 
 def engine_of(location: str) -> Engine | None:
@@ -76,6 +80,15 @@ def take_snapshot(
     return f"{name} ({table or ('query' if query else 'its table')})"
 
 
+def write_rows(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
+    # Parquet has no 128-bit integers, and would round such ids to doubles.
+    columns = (
+        f"#{position}{'::varchar' if 'HUGEINT' in str(kind) else ''} as {identifier(name)}"
+        for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
+    )
+    rows.select(", ".join(columns)).write_parquet(str(path))
+
+
 def _bare(table: str) -> str:
     return table.split(".", 1)[1]
 
@@ -92,13 +105,7 @@ def _copy_duckdb(location: str, choose: Choice, path: Path) -> None:
         with database(path.parent) as db:
             db.execute(f"attach {literal(location)} as source (read_only); use source")
             rows = db.sql(choose([name for (name,) in db.sql(_STANDARD_TABLES).fetchall()]))
-            # Parquet has no 128-bit integers, and would round such ids to doubles.
-            columns = (
-                f"{identifier(name)}{'::varchar' if 'HUGEINT' in str(kind) else ''} "
-                f"as {identifier(name)}"
-                for name, kind in zip(rows.columns, rows.types, strict=True)
-            )
-            rows.select(", ".join(columns)).write_parquet(str(path))
+            write_rows(rows, path)
     except duckdb.Error as error:
         raise _refusal(location, error, can_pass=isinstance(error, duckdb.IOException)) from None
 
@@ -117,7 +124,10 @@ def _copy_sqlite(location: str, choose: Choice, path: Path) -> None:
             ]
             # A SQLite column may hold any mix of types, so all of them travel as text.
             cells = ", ".join(
-                f"iif(typeof({name}) = 'blob', hex({name}), cast({name} as text))"
+                f"case when typeof({name}) = 'blob' then hex({name}) "
+                # As text, a long whole REAL would be written as 1.0e+15.
+                f"when typeof({name}) = 'real' and {name} = cast({name} as integer) "
+                f"then cast(cast({name} as integer) as text) else cast({name} as text) end"
                 for name in map(identifier, names)
             )
             cursor = db.execute(f"select {cells} from ({query})")
@@ -130,7 +140,10 @@ def _copy_sqlite(location: str, choose: Choice, path: Path) -> None:
 
 
 def _copy_postgresql(location: str, choose: Choice, path: Path) -> None:
-    def readable(column: pa.Field) -> str:
+    def readable(column: pa.Field, declared: str) -> str:
+        if declared.startswith("money"):  # The driver would hand over cents.
+            brackets = declared.removeprefix("money")
+            return f"{identifier(column.name)}::numeric{brackets}"
         # The driver hands over uuid, vector and other such types as raw bytes.
         is_list = pa.types.is_list(column.type)
         kind = column.type.value_type if is_list else column.type
@@ -143,11 +156,18 @@ def _copy_postgresql(location: str, choose: Choice, path: Path) -> None:
     try:
         with connection, connection.cursor() as cursor:
             cursor.execute("set transaction read only")
-            query = choose([name for (name,) in cursor.execute(_STANDARD_TABLES).fetchall()])
+            query = choose([name for (name,) in cursor.execute(_POSTGRESQL_TABLES).fetchall()])
             schema = (
                 cursor.execute(f"select * from ({query}) as q limit 0").fetch_arrow_table().schema
             )
-            cursor.execute(f"select {', '.join(map(readable, schema))} from ({query}) as q")
+            types = ", ".join(f"pg_typeof(q.{identifier(name)})::text" for name in schema.names)
+            no_rows = f"(select * from ({query}) as q limit 0) as q"
+            ((declared,),) = cursor.execute(
+                f"select array[{types}] from (select) as one left join {no_rows} on true"
+            ).fetchall()
+            cursor.execute(
+                f"select {', '.join(map(readable, schema, declared))} from ({query}) as q"
+            )
             batches = cursor.fetch_record_batch()
             with pq.ParquetWriter(path, batches.schema) as writer:
                 for batch in batches:

@@ -5,12 +5,15 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from firstlight.tasks.core.addresses import with_password
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.readers.databases import engine_of, take_snapshot
+from firstlight.tasks.ingest.readers.formats import format_of
 from firstlight.tasks.ingest.readers.movielens import locate_movielens
 from firstlight.tasks.ingest.readers.objects import fetch, is_part
-from firstlight.tasks.ingest.readers.sources import Inputs, Source, format_of
-from firstlight.tasks.ingest.settings import SourceSettings
+from firstlight.tasks.ingest.readers.queries import query_files
+from firstlight.tasks.ingest.readers.sources import Inputs, Source
+from firstlight.tasks.ingest.settings import FileSettings, SourceSettings
 
 
 def locate_inputs(settings: SourceSettings, workspace: Path) -> Inputs:
@@ -28,15 +31,13 @@ def locate_inputs(settings: SourceSettings, workspace: Path) -> Inputs:
         return replace(inputs, attributes=attributes)
     if not settings.interactions:
         raise InputError("The log of interactions is missing. Name it with --interactions.")
-    if not settings.items and not attributes:
-        raise InputError("The catalogue is missing. Name it with --items or --attributes.")
-    log = locate_source(
-        "interactions", settings.interactions, settings, folder / "interactions.parquet"
-    )
-    if not settings.items:
+    log = locate_source("interactions", settings.interactions, settings, folder / "interactions.parquet")
+    # A query or a table needs no second location if it reads from the log's.
+    is_selected = settings.items_query or settings.items_table
+    location = settings.items or (settings.interactions if is_selected else None)
+    if not location or (location == settings.interactions and not is_selected and not attributes):
         return Inputs(log, None, attributes)
-    items = locate_source("items", settings.items, settings, folder / "items.parquet")
-    return Inputs(log, items, attributes)
+    return Inputs(log, locate_source("items", location, settings, folder / "items.parquet"), attributes)
 
 
 def locate_source(flag: str, location: str, settings: SourceSettings, snapshot: Path) -> Source:
@@ -46,16 +47,28 @@ def locate_source(flag: str, location: str, settings: SourceSettings, snapshot: 
         label = take_snapshot(engine, location, table, query, flag, snapshot)
         return Source(flag, label, (snapshot,), (label,), ("parquet",))
 
-    paths = _parts(flag, location)
-    root = os.path.commonpath([path.parent for path in paths])
-    names = tuple(path.relative_to(root).as_posix() for path in paths)
-    formats = tuple(format_of(path) for path in paths)
-    if query or (table and formats[0] != "workbook"):
-        setting = f"--{flag}-{'query' if query else 'table'}"
-        raise InputError(f"{location} is not a database, so {setting} does not apply. Drop it.")
-    label = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more parts"
-    header = getattr(settings, f"{flag}_header")
-    return Source(flag, label, paths, names, formats, settings.encoding, header, table)
+    def source_at(place: str | Path) -> Source:
+        paths = _parts(flag, str(place))
+        root = Path(os.path.commonpath([path.parent for path in paths]))
+        root = Path(place).absolute() if Path(place).is_dir() else root
+        names = tuple(path.relative_to(root).as_posix() for path in paths)
+        formats = tuple(format_of(path) for path in paths)
+        label = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more parts"
+        header = getattr(settings, f"{flag}_header")
+        return Source(flag, label, paths, names, formats, settings.encoding, header, table)
+
+    if query:
+        files = settings if isinstance(settings, FileSettings) else FileSettings()
+        if not Path(location).is_dir():
+            _parts(flag, location)
+        place = Path(location).absolute()
+        return query_files(with_password(query), flag, place, source_at, files, snapshot)
+    source = source_at(location)
+    if table and source.formats[0] != "workbook":
+        raise InputError(
+            f"{location} is not a database, so --{flag}-table does not apply. Drop it."
+        )
+    return source
 
 
 def _parts(flag: str, location: str) -> tuple[Path, ...]:

@@ -3,9 +3,10 @@
 import glob
 import gzip
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 
 import duckdb
 
@@ -15,6 +16,7 @@ from firstlight.tasks.ingest.limits import MAX_CELL_BYTES
 from firstlight.tasks.ingest.readers.sources import Source
 
 MAX_LINE_BYTES = 4 * MAX_CELL_BYTES
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Part:
         columns: The SQL for each column, by its name as saved.
         relation: What to select those from.
         unit: What a place in the file is called.
+        is_sparse: Whether it may lack a column that other parts have, as JSON leaves out a key.
     """
 
     name: str
@@ -43,6 +46,7 @@ class Part:
     unit: str = "row"
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
+    is_sparse: bool = False
 
     def unparsed(self, db: duckdb.DuckDBPyConnection) -> list[Reject]:
         """Return the rows that the scan passed over."""
@@ -62,13 +66,18 @@ def path_literal(path: Path) -> str:
     return literal(glob.escape(str(path)))
 
 
+def json_pointer(keys: Sequence[str]) -> str:
+    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
+
+
 def first_line(error: Exception) -> str:
     return str(error).splitlines()[0].rstrip(".")
 
 
 def copy_as_utf8(path: Path, name: str, encoding: str, copy: Path) -> None:
     """Unzip and decode a text file, and end each line with a line feed."""
-    opener = gzip.open if name.lower().endswith(".gz") else open
+    with path.open("rb") as file:
+        opener = gzip.open if file.read(2) == b"\x1f\x8b" else open
     try:
         with (
             opener(path, "rt", encoding=encoding) as text,
@@ -89,20 +98,26 @@ def copy_as_utf8(path: Path, name: str, encoding: str, copy: Path) -> None:
     except UnicodeError as error:
         raise InputError(
             f"{name} is not {encoding} text ({getattr(error, 'reason', error)}). "
-            "Name its encoding, as in --encoding cp1252 or --encoding utf-16."
+            "Name its encoding, as in --encoding cp1252 or --encoding utf-16.",
+            tries=[{"encoding": each} for each in ("utf-16", "cp1252", "latin-1")],
         ) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name} is not a whole gzip file: {error}. Export it again.") from None
 
 
 def open_parquet(db: duckdb.DuckDBPyConnection, path: Path, name: str) -> Part:
-    # A folder such as day=2024-01-31 holds a column, but only below the input's own folder.
-    partitions = dict(folder.split("=", 1) for folder in name.split("/")[:-1] if "=" in folder)
     relation = f"read_parquet({path_literal(path)}, hive_partitioning = false)"
     columns = {column: identifier(column) for column in db.sql(f"from {relation}").columns}
-    return Part(
-        name, {key: literal(value) for key, value in partitions.items()} | columns, relation
-    )
+    return Part(name, columns, relation)
+
+
+def partitions_of(name: str) -> dict[str, str]:
+    """Return SQL for the columns that Hive's folders hold, such as day=2024-01-31."""
+    folders = (folder.split("=", 1) for folder in name.split("/")[:-1] if "=" in folder)
+    return {
+        unquote(key): "null::varchar" if value == _NO_PARTITION else literal(unquote(value))
+        for key, value in folders
+    }
 
 
 def require_sound_parquet(source: Source) -> None:
@@ -143,6 +158,17 @@ class JsonLines(Part):
             yield from ((line, text.strip()) for line, text in enumerate(file, 1) if text.strip())
 
 
+def copy_array_as_lines(db: duckdb.DuckDBPyConnection, path: Path) -> None:
+    """Rewrite a JSON array of objects with one on each line."""
+    lines = path.with_suffix(".lines")
+    objects = f"read_json_objects({path_literal(path)}, format = 'array')"
+    db.execute(
+        f"copy (select json(json)::varchar from {objects}) to {literal(lines)} "
+        "(format csv, header false, quote '', escape '', delimiter '\x01')"
+    )
+    lines.replace(path)
+
+
 def open_json_lines(db: duckdb.DuckDBPyConnection, path: Path, name: str) -> Part:
     """Every line's keys become columns of text, so no type rests on a sample."""
     objects = f"read_ndjson_objects({path_literal(path)}, ignore_errors = true)"
@@ -157,10 +183,12 @@ def open_json_lines(db: duckdb.DuckDBPyConnection, path: Path, name: str) -> Par
         numbered = f"select json, row_number() over () - 1 as position from {objects}"
         found = db.sql(f"select position from ({numbered}) where not {is_object}").fetchall()
         malformed = [position for (position,) in found]
-    pointers = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys)
+    pointers = ", ".join(literal(json_pointer([key])) for key in keys)
     relation = (
         f"(select json_extract_string(json, [{pointers}]) as cells from {objects} "
         f"where {is_object})"
     )
     columns = {key: f"cells[{position}]" for position, key in enumerate(keys, 1)}
-    return JsonLines(name, columns, relation, "line", path=path, malformed=malformed)
+    return JsonLines(
+        name, columns, relation, "line", is_sparse=True, path=path, malformed=malformed
+    )

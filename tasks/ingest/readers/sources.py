@@ -2,15 +2,8 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-Format = Literal["text", "parquet", "json", "workbook"]
-
-_FORMATS: dict[str, Format] = {
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "workbook"),
-}
+from firstlight.tasks.ingest.readers.formats import Format, format_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +16,7 @@ class Source:
         names: What messages call each file.
         formats: Each file's format.
         header: Column names for text that has none.
+        separator, notes: Of the text files that a snapshot was made from.
     """
 
     flag: str | None
@@ -33,10 +27,14 @@ class Source:
     encoding: str = "utf-8"
     header: str | None = None
     sheet: str | None = None
+    separator: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """With neither `items` nor `attributes`, the log's own columns describe the items."""
+
     interactions: Source
     items: Source | None
     attributes: tuple[Source, ...] = ()
@@ -46,7 +44,3 @@ def file_source(
     flag: str | None, path: Path, encoding: str = "utf-8", header: str | None = None
 ) -> Source:
     return Source(flag, path.name, (path,), (path.name,), (format_of(path),), encoding, header)
-
-
-def format_of(path: Path) -> Format:
-    return _FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix, "text")

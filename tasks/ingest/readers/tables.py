@@ -16,17 +16,19 @@ from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.core.resources import database, memory_bytes
 from firstlight.tasks.ingest.limits import MAX_COLUMNS
 from firstlight.tasks.ingest.readers.delimited import IsHeader, open_delimited
+from firstlight.tasks.ingest.readers.formats import Format, layout_of_text
 from firstlight.tasks.ingest.readers.parts import (
-    JsonLines,
     Part,
     Reject,
+    copy_array_as_lines,
     copy_as_utf8,
     first_line,
     open_json_lines,
     open_parquet,
+    partitions_of,
     require_sound_parquet,
 )
-from firstlight.tasks.ingest.readers.sources import Format, Source
+from firstlight.tasks.ingest.readers.sources import Source
 from firstlight.tasks.ingest.readers.workbooks import copy_sheet
 from firstlight.tasks.ingest.schema.roles import same_named
 from firstlight.tasks.ingest.schema.spellings import Column
@@ -62,7 +64,7 @@ class Table:
 
     @property
     def notes(self) -> list[str]:
-        notes = [note for part in self.parts for note in part.notes][:3]
+        notes = [note for part in self.parts for note in part.notes][:3] + list(self.source.notes)
         if self.rejects:
             notes.append(
                 f"{self.source.label}: set {len(self.rejects):,} malformed rows aside in the "
@@ -160,7 +162,7 @@ class Table:
         def cell(column: str) -> str:
             if found := same_named(column, list(part.columns)):
                 return part.columns[found[0]]
-            if isinstance(part, JsonLines):
+            if part.is_sparse:
                 return "null::varchar"
             raise InputError(
                 f"{part.name} has no column {column!r}, which another part has. "
@@ -178,8 +180,14 @@ class Table:
             raise InputError(
                 f"{self._described(self.rejects[0])}. {count:,} of {self.n_rows:,} rows "
                 f"{'is' if count == 1 else 'are'} malformed. Fix the input, or allow a share of "
-                f"rejects with --max-reject-share (now {self.max_reject_share:g})."
+                f"rejects with --max-reject-share (now {self.max_reject_share:g}).",
+                tries=self._tries(count / self.n_rows),
             )
+
+    def _tries(self, share: float) -> list[dict[str, object]]:
+        tries: list[dict[str, object]] = [{"quotes": False}] * ("quote" in self.rejects[0].cause)
+        enough = next((each for each in (0.001, 0.01, 0.05, 0.1) if share <= each), None)
+        return tries + [{"max_reject_share": enough}] * bool(enough)
 
     def _described(self, reject: Reject) -> str:
         unit = next(part.unit for part in self.parts if part.name == reject.file)
@@ -214,17 +222,26 @@ def open_table(
     with TemporaryDirectory(dir=scratch) as folder:
 
         def open_part(position: int, path: Path, name: str, kind: Format) -> Part:
-            if kind == "parquet":
-                return open_parquet(db, path, name)
             copy = Path(folder, f"{Path(folder).name}_{position}.txt")
-            if kind == "workbook":
+            if kind == "parquet":
+                part = replace(open_parquet(db, path, name), separator=source.separator)
+            elif kind == "workbook":
                 copy_sheet(path, name, source, is_header, copy)
-                sheet = open_delimited(copy, name, source, is_header, has_quotes=True)
-                return replace(sheet, unit="row")
-            copy_as_utf8(path, name, source.encoding, copy)
-            if kind == "json":
-                return open_json_lines(db, copy, name)
-            return open_delimited(copy, name, source, is_header, has_quotes=settings.quotes)
+                sheet = open_delimited(db, copy, name, source, is_header, has_quotes=True)
+                part = replace(sheet, unit="row")
+            else:
+                copy_as_utf8(path, name, source.encoding, copy)
+                layout = layout_of_text(copy, name)
+                if layout == "array":
+                    copy_array_as_lines(db, copy)
+                    part = replace(open_json_lines(db, copy, name), unit="object")
+                elif kind == "json" or layout == "objects":
+                    part = open_json_lines(db, copy, name)
+                else:
+                    part = open_delimited(
+                        db, copy, name, source, is_header, has_quotes=settings.quotes
+                    )
+            return replace(part, columns=partitions_of(name) | part.columns)
 
         try:
             files = zip(source.files, source.names, source.formats, strict=True)

@@ -2,6 +2,7 @@
 
 import csv
 from pathlib import Path
+from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook
 
@@ -17,9 +18,7 @@ def copy_sheet(path: Path, name: str, source: Source, is_header: IsHeader, copy:
         with CalamineWorkbook.from_path(path) as workbook:
             names = workbook.sheet_names
             sheets = {
-                sheet: workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                )
+                sheet: _rows_of(workbook, sheet, is_header, can_merge=path.suffix.lower() != ".ods")
                 for sheet in (same_named(source.sheet, names) if source.sheet else names)
             }
     except (CalamineError, OSError) as error:
@@ -40,6 +39,21 @@ def copy_sheet(path: Path, name: str, source: Source, is_header: IsHeader, copy:
         )
     with copy.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(map(_text, row) for row in filled[0])
+
+
+def _rows_of(
+    workbook: CalamineWorkbook, name: str, is_header: IsHeader, *, can_merge: bool
+) -> list[list[Any]]:
+    """A merged cell holds its value only at the top, but stands for each row that it spans."""
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=can_merge)
+    rows = sheet.to_python(skip_empty_area=False)
+    named = (position for position, row in enumerate(rows[:20]) if is_header(list(map(str, row))))
+    header = next(named, 0)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if can_merge else ():
+        if header < top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return rows
 
 
 def _text(cell: object) -> str:
