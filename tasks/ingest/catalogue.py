@@ -106,7 +106,13 @@ class CatalogueReader:
             self.log.noun, first.id_column, renames, first.parent_column, self.settings.seed
         )
         self.summary.count("catalogue_rows" if self.log.noun == "item" else "user_rows", len(ids))
-        return Items(Rows(cells, products), layout, Origin(label, separator), is_whole=bool(main))
+        return Items(
+            Rows(cells, products),
+            layout,
+            Origin(label, separator),
+            is_whole=bool(main),
+            is_from_log=bool(main and main.flag == "interactions"),
+        )
 
     def _read_main(self, table: Table) -> _Part:
         label, columns = table.source.label, read_columns(table)

@@ -108,6 +108,12 @@ def find_new_items(
     now = None if log.times is None else int(log.times.max())
     is_new, rule = facts.is_untouched, NewRule()
     sentence, fix = "An item is new if it has no interactions.", ""
+    has_dates = added and not np.isnan(added_times).all()
+    first_sale_days = settings.first_sale_days
+    if first_sale_days is None and items.is_from_log and now is not None and not has_dates:
+        # Only its first sale can tell a launch, and only in a log that began well before.
+        is_recent, _ = _by_first_sale(log, rows, facts, settings.new_days)
+        first_sale_days = settings.new_days if is_recent.mean() < 0.5 else None
     if items.is_backtest:
         pass
     elif settings.new_until is not None:
@@ -115,12 +121,12 @@ def find_new_items(
         rule = NewRule("users", users=settings.new_until)
         sentence = f"An item is new until {settings.new_until:,} users have interacted with it."
         fix = "Lower --new-until."
-    elif settings.first_sale_days is not None:
-        is_new, since = _by_first_sale(log, rows, facts, settings.first_sale_days)
-        rule = NewRule("first_sale", days=settings.first_sale_days)
+    elif first_sale_days is not None:
+        is_new, since = _by_first_sale(log, rows, facts, first_sale_days)
+        rule = NewRule("first_sale", days=first_sale_days)
         sentence = f"An item is new if it was first sold on {_day(since)} or later."
         fix = "Lower --first-sale-days, or give a longer log."
-    elif added and not np.isnan(added_times).all():
+    elif added and has_dates:
         is_new, since = _by_date_added(facts, now, settings.new_days)
         rule = NewRule("date_added", days=settings.new_days)
         sentence = f"An item is new if its {added.name!r} is {_day(since)} or later."

@@ -57,6 +57,7 @@ class Items:
 
     Attributes:
         is_whole: False where long tables stand in for it.
+        is_from_log: Whether it was made of the log's own columns, so that every item has sold.
         leaking: In a backtest, the columns that the whole log showed to leak, and why.
     """
 
@@ -64,6 +65,7 @@ class Items:
     layout: Layout
     origin: Origin
     is_whole: bool = True
+    is_from_log: bool = False
     leaking: dict[str, str] | None = None
 
     @property

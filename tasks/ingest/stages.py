@@ -11,7 +11,8 @@ from firstlight.tasks.core.summary import read_summary
 from firstlight.tasks.ingest.catalogue import CatalogueReader, is_catalogue_header
 from firstlight.tasks.ingest.events import read_log
 from firstlight.tasks.ingest.holdout import hide_items
-from firstlight.tasks.ingest.log.columns import is_log_header
+from firstlight.tasks.ingest.log.columns import is_log_header, open_nested
+from firstlight.tasks.ingest.log.products import products_source, write_products
 from firstlight.tasks.ingest.matching import LogIds
 from firstlight.tasks.ingest.readers.locating import locate_inputs
 from firstlight.tasks.ingest.readers.sources import Inputs, Source
@@ -38,7 +39,10 @@ def ingest_inputs(inputs: Inputs, settings: IngestSettings) -> tuple[Path, Path]
     log = ingest_interactions(inputs.interactions, settings)
     log_item = read_summary(log)["roles"]["item"]
     log_ids = log / "items.parquet"
-    return log, ingest_catalogue(inputs.items, inputs.attributes, log_item, log_ids, settings)
+    items = inputs.items
+    if not items and not inputs.attributes:
+        items = products_source(extract_products(inputs.interactions, log, settings))
+    return log, ingest_catalogue(items, inputs.attributes, log_item, log_ids, settings)
 
 
 @stage
@@ -51,6 +55,15 @@ def ingest_interactions(out: Path, source: Source, settings: LogSettings) -> Non
     store.save(log, out)
     write_rejects(table.rejects, out)
     summary.write(out)
+
+
+@stage
+def extract_products(out: Path, source: Source, log: Path, settings: LogSettings) -> None:
+    """Make a catalogue of the log's own product columns."""
+    is_header = partial(is_log_header, settings=settings)
+    with reading_database(out) as db, open_table(db, source, is_header, settings, out) as table:
+        open_nested(table, settings)
+        write_products(table, read_summary(log)["roles"], store.load(Log, log), out)
 
 
 @stage

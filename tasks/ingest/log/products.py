@@ -3,21 +3,35 @@
 import re
 from pathlib import Path
 
-import pyarrow as pa
+import numpy as np
 
 from firstlight.sql import identifier, read_sql
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.summary import read_summary, write_summary
+from firstlight.tasks.ingest.readers.sources import Source
 from firstlight.tasks.ingest.readers.tables import Table
+from firstlight.tasks.ingest.records import Log
 from firstlight.tasks.ingest.schema.roles import UNIT_PRICE
 
 # How far two buyers of an item must agree on a column, from 0 for chance to 1 for always. A price
 # changes now and then, so it scores well below a title.
 _LEAST_AGREEMENT = 0.4
+_FILE = "products.parquet"
 _PREFIX = re.compile(r"^(line[ _]?items?[ _]|.*\.)(?=\w)", re.IGNORECASE)
 
 
-def write_products(table: Table, columns: dict[str, str], item_ids: pa.Table, path: Path) -> None:
-    """Write a row for each of `item_ids`, with its commonest value in each product column."""
+def products_source(folder: Path) -> Source:
+    """Describe what `write_products` wrote. Its flag is the log's, which marks where it is from."""
+    saved = read_summary(folder)
+    label, path = saved["label"], folder / _FILE
+    return Source(
+        "interactions", label, (path,), (label,), ("parquet",), separator=saved["separator"]
+    )
+
+
+def write_products(table: Table, columns: dict[str, str], log: Log, folder: Path) -> None:
+    """Write a row for each item that a user has, with its commonest value in each such column."""
+    item_ids = log.items.filter(np.bincount(log.item_codes, minlength=len(log.items)) > 0)
     db, user, item = table.db, columns["user"], columns["item"]
     used = set(columns.values()) - set(UNIT_PRICE.fitting([columns.get("amount", "")]))
     others = [name for name in table.columns if name not in used]
@@ -48,4 +62,6 @@ def write_products(table: Table, columns: dict[str, str], item_ids: pa.Table, pa
     db.sql(
         f"select item_id as {identifier(item)}, {values} "
         "from item_ids left join item_values using (item_id) group by item_id order by 1"
-    ).write_parquet(str(path))
+    ).write_parquet(str(folder / _FILE))
+    label = f"{table.source.label} (its product columns)"
+    write_summary(folder, {}, label=label, separator=table.parts[0].separator)

@@ -31,13 +31,18 @@ def locate_inputs(settings: SourceSettings, workspace: Path) -> Inputs:
         return replace(inputs, attributes=attributes)
     if not settings.interactions:
         raise InputError("The log of interactions is missing. Name it with --interactions.")
-    log = locate_source("interactions", settings.interactions, settings, folder / "interactions.parquet")
+    log = locate_source(
+        "interactions", settings.interactions, settings, folder / "interactions.parquet"
+    )
     # A query or a table needs no second location if it reads from the log's.
     is_selected = settings.items_query or settings.items_table
     location = settings.items or (settings.interactions if is_selected else None)
-    if not location or (location == settings.interactions and not is_selected and not attributes):
+    is_narrowed = is_selected or settings.interactions_query or settings.interactions_table
+    if not location or (location == settings.interactions and not is_narrowed and not attributes):
         return Inputs(log, None, attributes)
-    return Inputs(log, locate_source("items", location, settings, folder / "items.parquet"), attributes)
+    return Inputs(
+        log, locate_source("items", location, settings, folder / "items.parquet"), attributes
+    )
 
 
 def locate_source(flag: str, location: str, settings: SourceSettings, snapshot: Path) -> Source:

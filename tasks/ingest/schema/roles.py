@@ -203,13 +203,13 @@ def looks_like_id(name: str) -> bool:
 
 
 def _likely_ids(role: Role, columns: Sequence[str]) -> list[str]:
-    """Rank the columns that no other role's name claims."""
+    """Return a few of the columns that no other role's name claims."""
     others = (USER, ITEM, RATING, COUNT, EVENT, TIME, AMOUNT, ORDER)
     claimed = {
         name for other in others if other.name != role.name for name in other.fitting(columns)
     }
     free = [name for name in columns if name not in claimed]
-    return sorted(free, key=lambda name: not looks_like_id(name))[:4]
+    return (list(filter(looks_like_id, free)) or free)[:4]
 
 
 def _setting_of(flag: str) -> str:

@@ -75,6 +75,17 @@ def test_postgresql_tables_keep_their_values(ingest, postgres, tmp_path):
 
 
 @pytest.mark.slow
+def test_postgresql_s_money_decimal_ids_and_materialized_views(ingest, postgres):
+    execute_in(
+        postgres,
+        "create materialized view stock as "
+        "select n::numeric(10, 2) as sku, (n + 0.5)::money as price from generate_series(1, 3) n",
+    )
+    result = ingest("user,sku\nu,1\nu,2\n", postgres, items_table="stock")
+    assert result.values("price") == {"1": 1.5, "2": 2.5, "3": 3.5}
+
+
+@pytest.mark.slow
 def test_postgresql_faults_are_told_apart_without_the_password(read_log, postgres, monkeypatch):
     query = "select 'u' as user_id, 'a' as item_id"
     closed = f"postgresql://ana:{PASSWORD}@127.0.0.1:{free_ports(1)[0]}/postgres"
