@@ -162,8 +162,9 @@ def main() -> None:
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
         os.environ["PREFECT_HOME"] = f"{folder}/prefect"
-        with local_server(temporary=False) as server:
+        with local_server() as server:
             server.wait_until_ready()
+            os.environ.update(server.client_settings)
             trials = Trials(Path(folder), f"{server.address}/api", options.seed)
             trials.kill(options.kills)
             trials.fill_disk(options.full_disks)

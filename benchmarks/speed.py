@@ -26,7 +26,7 @@ from firstlight.tasks.outputs.publish.manifest import read_manifest
 PROGRAMS = Path(sys.executable).parent
 ID_COLUMNS = ("user_id", "item_id", "group_id")
 EMPTY_FLOW = (
-    "from firstlight.flows.runtime.prefect_api import flow; flow(name='empty')(lambda: None)()"
+    "from firstlight.flows.runtime.orchestration import flow; flow('empty')(lambda: None)()"
 )
 DEFAULT_PARTS = (
     "run",
@@ -197,9 +197,9 @@ def saved_in_each_format(log: Path, folder: Path) -> list[Path]:
 
 @contextmanager
 def running_server() -> Iterator[None]:
-    with local_server(temporary=False) as server:
+    with local_server() as server:
         server.wait_until_ready()
-        os.environ["PREFECT_API_URL"] = f"{server.address}/api"
+        os.environ.update(server.client_settings)
         yield
 
 

@@ -7,7 +7,6 @@ from firstlight.flows import dag
 from firstlight.flows.settings import BacktestSettings, ReproduceSettings, Settings
 from firstlight.tasks.cache.stage import spread
 from firstlight.tasks.core.summary import SUMMARY, read_summary
-from firstlight.tasks.core.terminal import printable
 from firstlight.tasks.evaluation.papers.second import run_second_paper
 from firstlight.tasks.evaluation.papers.stages import measure_first_paper, write_papers
 from firstlight.tasks.evaluation.sources import Fold, Trial
@@ -36,11 +35,6 @@ def repeat_experiments(log: Path, items: Path, settings: ReproduceSettings) -> P
     settings = settings.model_copy(update=protocol)
     repeats = spread(partial(_first_paper_repeat, log, items, settings), range(settings.repeats))
     return write_papers(log / SUMMARY, repeats, run_second_paper(log, items, settings))
-
-
-def findings_text(folder: Path) -> str:
-    lines = (folder / "summary.txt").read_text(encoding="utf-8").splitlines()
-    return "\n".join(map(printable, lines))
 
 
 def _evaluate_fold(log: Path, items: Path, settings: BacktestSettings, fold: int) -> Fold:

@@ -3,17 +3,16 @@
 from pathlib import Path
 
 from firstlight.flows.results import publish_results
-from firstlight.flows.runtime.orchestration import open_workspace
+from firstlight.flows.runtime.orchestration import flow, open_workspace
 from firstlight.flows.runtime.prefect_api import (
     create_markdown_artifact,
     create_table_artifact,
-    flow,
 )
 from firstlight.flows.settings import Settings
 from firstlight.flows.summary import shortened, summary_markdown, summary_text
 
 
-@flow(name="firstlight", persist_result=False)
+@flow("firstlight")
 def recommend(settings: Settings) -> Path:
     """Recommend the catalogue's new items, print a summary, and return the folder of results."""
     with open_workspace(settings, "run") as workspace:

@@ -1,17 +1,16 @@
 """The flow that repeats the two papers' experiments."""
 
 from pathlib import Path
-from textwrap import indent
 
 from firstlight.flows import dag
-from firstlight.flows.backtests import findings_text, repeat_experiments
-from firstlight.flows.runtime.orchestration import open_workspace
-from firstlight.flows.runtime.prefect_api import create_markdown_artifact, flow
+from firstlight.flows.backtests import repeat_experiments
+from firstlight.flows.findings import publish_findings
+from firstlight.flows.runtime.orchestration import flow, open_workspace
 from firstlight.flows.settings import ReproduceSettings
 from firstlight.tasks.core.errors import InputError
 
 
-@flow(name="firstlight-papers", persist_result=False)
+@flow("firstlight-papers")
 def reproduce_papers(settings: ReproduceSettings) -> Path:
     """Run both papers' experiments on MovieLens, and return the folder of tables and plots."""
     if not settings.movielens:
@@ -21,6 +20,4 @@ def reproduce_papers(settings: ReproduceSettings) -> Path:
         )
     with open_workspace(settings, "reproduce") as workspace:
         findings = repeat_experiments(*dag.ingest(workspace), workspace.settings)
-        folder = workspace.publish_folder("papers", findings)
-    create_markdown_artifact(indent(findings_text(folder), "    "), key="firstlight-papers")
-    return folder
+        return publish_findings(workspace, "papers", findings, "firstlight-papers")

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from firstlight.flows.runtime.prefect_defaults import NO_TELEMETRY
+from firstlight.flows.runtime.server import local_server, new_secret
 from tests import servers
 
 # No test may reach the developer's own Prefect server, profiles or database.
@@ -17,6 +18,7 @@ _prefect_home = TemporaryDirectory()
 for _name in [name for name in os.environ if name.startswith("PREFECT_")]:
     del os.environ[_name]
 os.environ.update(NO_TELEMETRY, DO_NOT_TRACK="1", PREFECT_HOME=_prefect_home.name)
+os.environ["PREFECT_API_AUTH_STRING"] = new_secret()  # That of the `prefect_api` server.
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None)
 settings.load_profile("quick")
@@ -65,16 +67,11 @@ def run_pipeline(tmp_path):
 @pytest.fixture(scope="session")
 def prefect_api():
     """The address of a real Prefect server on loopback, with its scheduler running."""
-    from firstlight.flows.runtime.prefect_defaults import TEMPORARY_SERVER
-    from firstlight.flows.runtime.server import local_server
-
     with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
-        for name in TEMPORARY_SERVER:
-            patch.delenv(name, raising=False)
         patch.setenv("PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS", "2")
         patch.setenv("PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL", "1")
         patch.setenv("PREFECT_SERVER_UI_ENABLED", "false")
-        server = stack.enter_context(local_server(temporary=False))
+        server = stack.enter_context(local_server(os.environ["PREFECT_API_AUTH_STRING"]))
         patch.undo()
         server.wait_until_ready()
         yield f"{server.address}/api"

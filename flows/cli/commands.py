@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from firstlight.flows.cli.flags import with_flags
 from firstlight.flows.settings import BacktestSettings, ReproduceSettings, ServeSettings, Settings
@@ -22,16 +21,14 @@ def _evaluate(settings: BacktestSettings) -> None:
     with _quiet_prefect():
         from firstlight.flows.evaluate import backtest
 
-        folder = backtest(settings)
-    _print_findings(folder)
+        backtest(settings)
 
 
 def _reproduce(settings: ReproduceSettings) -> None:
     with _quiet_prefect():
         from firstlight.flows.reproduce import reproduce_papers
 
-        folder = reproduce_papers(settings)
-    _print_findings(folder)
+        reproduce_papers(settings)
 
 
 def _serve(settings: ServeSettings) -> None:
@@ -56,17 +53,15 @@ check = with_flags(Settings, _check, shown=IngestSettings.model_fields)
 @contextmanager
 def _quiet_prefect() -> Iterator[None]:
     """Provide a server, and keep Prefect's log off the terminal unless the user set its level."""
-    from firstlight.flows.runtime.server import server_for_one_run
+    from firstlight.flows.runtime.prefect_defaults import configured_api_url
+    from firstlight.flows.runtime.server import connection_explained, temporary_server
 
     if "PREFECT_LOGGING_LEVEL" not in os.environ:
         os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    with server_for_one_run():
+    if not os.environ.get("PREFECT_API_URL"):
+        # Only Prefect can tell whether a profile names a server. Ours starts while we import it.
+        server = temporary_server()
+        if configured_api_url():
+            server.stop()
+    with connection_explained():
         yield
-
-
-def _print_findings(folder: Path) -> None:
-    from firstlight.flows.backtests import findings_text
-    from firstlight.flows.summary import shortened
-
-    print(findings_text(folder))
-    print(f"\nResults: {shortened(folder)}")

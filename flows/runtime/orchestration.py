@@ -1,20 +1,62 @@
-"""Carry a workspace's stages out as Prefect tasks: cached across runs, and retried."""
+"""What makes a function one of our flows: a server to report to, and a workspace of tasks."""
 
+import logging
+import multiprocessing
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from threading import Thread
+from typing import Any, ParamSpec, TypeVar
 
-from firstlight.flows.runtime.prefect_api import NO_CACHE, FlowRunContext, State, flow, task
-from firstlight.flows.runtime.progress import readable, with_progress
+from firstlight.flows.runtime.cluster import dask_map
+from firstlight.flows.runtime.prefect_api import (
+    Flow,
+    FlowRunContext,
+    TaskRunContext,
+    get_current_settings,
+    temporary_settings,
+)
+from firstlight.flows.runtime.progress import with_progress
+from firstlight.flows.runtime.server import temporary_server
+from firstlight.flows.runtime.task_graph import TaskGraph
 from firstlight.flows.runtime.workspace import AnySettings, Workspace, locked_workspace
-from firstlight.tasks.cache.job import Job
+from firstlight.tasks.core.errors import FirstlightError
+from firstlight.tasks.core.folders import scratch_folder
 
-__all__ = ["flow", "open_workspace"]
+Inputs = ParamSpec("Inputs")
+Result = TypeVar("Result")
 
-Step = Callable[[], Any]
+_TEMPORARY_CLIENT = {
+    "logging.to_api.enabled": False,
+    "client.csrf_support_enabled": False,
+    "client.server_version_check_enabled": False,
+    # These would name a key or a block that only the user's own server knows.
+    "api.key": None,
+    "results.default_storage_block": None,
+}
 
-RETRY_DELAYS = [1.0, 5.0]
-_LASTING_FAULTS = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
+
+class FirstlightFlow(Flow[Inputs, Result]):
+    """A flow that, with no server configured, uses our temporary one in place of Prefect's."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        with ExitStack() as stack:
+            if not (get_current_settings().api.url or FlowRunContext.get() or TaskRunContext.get()):
+                server = temporary_server()
+                server.wait_until_ready()
+                # Prefect stores a failed run's error as a file, and never removes it.
+                errors = stack.enter_context(scratch_folder("firstlight-errors-"))
+                chosen = {
+                    "api.url": f"{server.address}/api",
+                    "api.auth_string": server.secret,
+                    "results.local_storage_path": errors,
+                }
+                stack.enter_context(temporary_settings(chosen | _TEMPORARY_CLIENT))
+            return super().__call__(*args, **kwargs)
+
+
+def flow(name: str) -> Callable[[Callable[Inputs, Result]], Flow[Inputs, Result]]:
+    return lambda function: FirstlightFlow(function, name=name, persist_result=False)
 
 
 @contextmanager
@@ -23,52 +65,32 @@ def open_workspace(settings: AnySettings, command: str) -> Iterator[Workspace[An
     context = FlowRunContext.get()
     if context and context.flow_run and context.flow_run.deployment_id:
         settings.require_deployable()
+        Thread(target=_end_with_runner, daemon=True).start()
     with locked_workspace(settings, command) as workspace, ExitStack() as stack:
-        workspace.attempt = attempt
-        workspace.cache.execute = stack.enter_context(with_progress(run_as_task))
+        graph = TaskGraph()
+        workspace.attempt = graph.attempt
+        workspace.cache.execute = stack.enter_context(with_progress(graph.run))
         if settings.dask_scheduler:
-            from firstlight.flows.runtime.cluster import dask_map
-
-            cluster = dask_map(settings.dask_scheduler, workspace.cache)
+            cluster = dask_map(settings.dask_scheduler, workspace.cache, graph)
             workspace.cache.map = stack.enter_context(cluster)
         yield workspace
 
 
-def run_as_task(job: Job) -> None:
-    """Run a job unless Prefect's cache has its record and the folder still matches its seal."""
-
-    @_retried_task(
-        job.name,
-        description=job.compute.__doc__,
-        # The folder's name already hashes the inputs, settings, code and libraries.
-        cache_key_fn=lambda context, parameters: f"{job.out.name}.json",
-        refresh_cache=not job.is_done(),
-        result_storage=job.out.parent,
-        result_serializer="json",
-    )
-    def compute() -> str:
-        job.run()
-        return job.out.name
-
-    compute()
+def _end_with_runner() -> None:
+    """Die with the `serve` that started this run, so that its restart finds the folder unlocked."""
+    if runner := multiprocessing.parent_process():
+        runner.join()
+        os._exit(1)
 
 
-def attempt(name: str, step: Step) -> Any:
-    """Run a step that must look at the world every time, as a retried task."""
-    return _retried_task(name, cache_policy=NO_CACHE, persist_result=False)(step)()
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """Log a problem that the user can fix once, as its message, where Prefect logs tracebacks."""
+    error = record.exc_info[1] if record.exc_info else None
+    if not isinstance(error, FirstlightError):
+        return True
+    record.msg, record.args, record.exc_info = str(error), (), None
+    return record.name == "prefect.flow_runs"
 
 
-def _retried_task(name: str, **options: Any) -> Callable[[Step], Step]:
-    decorate: Callable[[Step], Step] = task(
-        name=readable(name),
-        task_run_name=readable(name),
-        retries=len(RETRY_DELAYS),
-        retry_delay_seconds=RETRY_DELAYS,
-        retry_condition_fn=_can_pass,
-        **options,
-    )
-    return decorate
-
-
-def _can_pass(task: Any, task_run: Any, state: State[Any]) -> bool:
-    return isinstance(state.data, OSError) and not isinstance(state.data, _LASTING_FAULTS)
+for _name in "prefect.engine", "prefect.flow_runs", "prefect.task_runs":
+    logging.getLogger(_name).addFilter(_without_traceback)

@@ -1,45 +1,40 @@
-"""Serve Prefect's API on an inherited socket, until standard input closes."""
+"""What both kinds of server do in their own process: answer on the socket that they inherit."""
 
-import asyncio
 import gc
-import os
+import signal
 import socket
 import sys
+from collections.abc import Callable
 from threading import Thread
+from types import FrameType
+from typing import Any
 
-from firstlight.flows.runtime.prefect_defaults import NO_TELEMETRY, TEMPORARY_SERVER, prefer
-
-# We store no blocks, and registering them is a good part of the start.
-_NO_BLOCKS = {"PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false"}
-
-
-def serve_api(listener: socket.socket, *, temporary: bool) -> None:
-    gc.disable()  # Starting up allocates a great deal and frees next to nothing.
-    with_ui = {"PREFECT_SERVER_UI_API_URL": "/api"}
-    prefer(NO_TELEMETRY | (TEMPORARY_SERVER | _NO_BLOCKS if temporary else with_ui))
-    import uvicorn
-    from filelock import FileLock
-    from prefect.server.api.server import create_app
-    from prefect.settings import get_current_settings
-
-    class Server(uvicorn.Server):
-        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            # Two servers that migrate a fresh database at once both fail.
-            with FileLock(get_current_settings().home / "firstlight-start.lock"):
-                await super().startup(sockets)
-            gc.freeze()
-            gc.enable()
-
-    server = Server(uvicorn.Config(create_app(ephemeral=temporary), log_level="error"))
-
-    def stop_with_parent() -> None:
-        sys.stdin.buffer.read()
-        server.should_exit = True
-
-    Thread(target=stop_with_parent, daemon=True).start()
-    asyncio.run(server.serve([listener]))
+import uvicorn
 
 
-if __name__ == "__main__":
-    serve_api(socket.socket(fileno=int(sys.argv[1])), temporary=sys.argv[2] == "temporary")
-    os._exit(0)  # Its records are written. Unloading the modules would only keep the user waiting.
+def follow_parent(stop: Callable[[], object]) -> None:
+    """Stop when standard input closes, and only then.
+
+    systemd signals all of a service's processes at once, but the parent needs us until it ends.
+    """
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+
+    def wait() -> None:
+        sys.stdin.buffer.raw.read()  # type: ignore[attr-defined]
+        stop()
+
+    Thread(target=wait, daemon=True).start()
+
+
+class ApiServer(uvicorn.Server):
+    def __init__(self, app: Any) -> None:
+        super().__init__(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=3))
+
+    async def answer(self) -> None:
+        # The imports made a great many objects, and none of them will ever be garbage.
+        gc.freeze()
+        gc.enable()
+        await self.serve([socket.socket(fileno=int(sys.argv[1]))])
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Ignore signals here too."""

@@ -40,7 +40,8 @@ class Workspace(Generic[AnySettings]):
 
     Attributes:
         settings: With absolute paths, and the sample's files where no inputs were named.
-        attempt: Carries out a named step that is not cached. A flow makes it a retried task.
+        attempt: Carries out a named step that is not cached. A flow makes it a retried task, fed
+            by the tasks that made the paths in its third argument.
         inputs: The hash of each file that was read.
     """
 
@@ -48,7 +49,7 @@ class Workspace(Generic[AnySettings]):
     settings: AnySettings
     is_sample: bool
     cache: StageCache
-    attempt: Callable[[str, Callable[[], Any]], Any] = lambda name, step: step()
+    attempt: Callable[..., Any] = lambda name, step, inputs=(): step()
     inputs: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -76,7 +77,8 @@ class Workspace(Generic[AnySettings]):
     def publish_folder(self, name: str, folder: Path) -> Path:
         """Publish one stage's files as `name`, beside `latest`."""
         shelf = self.shelf(name)
-        shelf.publish(files_of(folder), self.manifest(folder.name, [folder]), keep=[])
+        manifest = self.manifest(folder.name, [folder])
+        self.attempt("publish", lambda: shelf.publish(files_of(folder), manifest, keep=[]), folder)
         return shelf.link
 
     def manifest(self, results: str, folders: Sequence[Path]) -> Manifest:

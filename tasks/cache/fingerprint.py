@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -44,19 +44,35 @@ def _read_digest(path: Path, *_version: int) -> str:
     return digest.hexdigest()
 
 
+def paths_in(value: object) -> Iterator[Path]:
+    """Yield each Path that a value holds, at any depth."""
+    if isinstance(value, Path):
+        yield value
+    parts = _parts(value) or ()
+    for part in parts.values() if isinstance(parts, dict) else parts:
+        yield from paths_in(part)
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, Path):
         return file_digests(value) if value.is_dir() else file_digest(value)
     if isinstance(value, np.ndarray):
         return [str(value.dtype), value.shape, xxhash.xxh3_128_hexdigest(value.tobytes())]
-    if isinstance(value, BaseModel):
-        return _plain(dict(value))
-    if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
-    if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
     if value is None or isinstance(value, str | int | float):
         return value
-    raise TypeError(f"A stage cannot take a {type(value).__name__}: it has no stable hash.")
+    parts = _parts(value)
+    if parts is None:
+        raise TypeError(f"A stage cannot take a {type(value).__name__}: it has no stable hash.")
+    if isinstance(parts, dict):
+        return {name: _plain(part) for name, part in parts.items()}
+    return [_plain(part) for part in parts]
+
+
+def _parts(value: Any) -> dict[str, Any] | list[Any] | None:
+    if isinstance(value, BaseModel):
+        return dict(value)
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, Mapping):
+        return {str(key): each for key, each in value.items()}
+    return list(value) if isinstance(value, list | tuple) else None

@@ -10,6 +10,9 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+import duckdb
+from filelock import FileLock
+
 from firstlight.tasks.cache.code import code_fingerprint
 from firstlight.tasks.cache.fingerprint import file_digests, fingerprint
 from firstlight.tasks.core.errors import FirstlightError, TransientError
@@ -43,8 +46,6 @@ class Job:
 
     def run(self) -> None:
         """Fill the folder, which appears whole or not at all."""
-        from filelock import FileLock
-
         # Two branches or two workers may ask for one folder. The second waits and finds it done.
         with FileLock(self.out.with_suffix(".lock")):
             if self.is_done():
@@ -90,8 +91,6 @@ def draft_of(folder: Path) -> Iterator[Path]:
 @contextmanager
 def _machine_faults_named(name: str) -> Iterator[None]:
     """Tell faults of the disk and the memory from bugs. DuckDB's are not Python's own kinds."""
-    import duckdb
-
     try:
         yield
     except (MemoryError, duckdb.OutOfMemoryException) as error:

@@ -31,13 +31,6 @@ def load_libraries() -> None:
         _loaded_pools()
 
 
-def load_ahead() -> None:
-    """Use a wait to import the slow libraries that a run is likely to need."""
-    load_libraries()
-    for name in ("numba", "mlxtend.frequent_patterns"):
-        import_module(name)
-
-
 @contextmanager
 def single_threaded_libraries() -> Iterator[None]:
     """Hold BLAS to one thread, and give it its threads back when the last holder leaves.

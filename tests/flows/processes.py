@@ -44,14 +44,20 @@ def eventually(look, seconds=300, pause=0.5):
     return found
 
 
-def records(api, kind, **filters):
-    """Read flow runs, task runs, artifacts or deployments from a Prefect server."""
-    return httpx.post(f"{api}/{kind}/filter", json=filters, timeout=60).raise_for_status().json()
+def post(url, secret=None, **body):
+    """Call a Prefect server's API, by default with the secret of the tests' own server."""
+    login = (secret or os.environ["PREFECT_API_AUTH_STRING"]).split(":")
+    return httpx.post(url, json=body, auth=tuple(login), timeout=60)
 
 
-def first_finished_run(api, deployment):
+def records(api, kind, secret=None, **filters):
+    """Read flow runs, task runs, artifacts, logs or deployments from a Prefect server."""
+    return post(f"{api}/{kind}/filter", secret, **filters).raise_for_status().json()
+
+
+def first_finished_run(api, deployment, secret=None):
     filters = {
         "deployments": {"name": {"any_": [deployment]}},
         "flow_runs": {"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}},
     }
-    return eventually(lambda: records(api, "flow_runs", **filters))[0]
+    return eventually(lambda: records(api, "flow_runs", secret, **filters))[0]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from firstlight.flows import dag
-from firstlight.flows.backtests import evaluate_methods, findings_text
+from firstlight.flows.backtests import evaluate_methods
 from firstlight.flows.runtime.workspace import locked_workspace
 from firstlight.flows.settings import BacktestSettings
 from firstlight.tasks.core.errors import InputError
@@ -66,7 +66,7 @@ def test_every_method_is_measured_beside_random(backtest):
     worth = pd.read_parquet(folder / "worth.parquet")
     assert worth.query("kind == 'column'")["name"].iloc[0] == "genres"
     assert (worth["kind"] == "signal").sum() > 1
-    assert "has the highest NDCG" in findings_text(folder)
+    assert "has the highest NDCG" in (folder / "summary.txt").read_text()
 
 
 @pytest.mark.parametrize("hide_by", ["random", "time"])

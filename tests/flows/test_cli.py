@@ -1,11 +1,9 @@
 import json
 import os
 import socket
-import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
@@ -13,7 +11,7 @@ from firstlight.flows.runtime.prefect_defaults import NO_TELEMETRY
 from firstlight.tasks.core.terminal import printable
 
 
-def test_the_first_run_is_quiet_and_leaves_whole_records(firstlight, tmp_path):
+def test_the_first_run_is_quiet_and_leaves_no_records(firstlight, tmp_path):
     result = firstlight("run", PREFECT_API_URL="", PREFECT_HOME=str(tmp_path / "home"))
 
     assert result.returncode == 0, result.stderr
@@ -24,10 +22,7 @@ def test_the_first_run_is_quiet_and_leaves_whole_records(firstlight, tmp_path):
     manifest = json.loads((tmp_path / "firstlight-sample/latest/manifest.json").read_text())
     assert manifest["format_version"] == 1
     assert len(manifest["inputs"]) == 2
-    with closing(sqlite3.connect(tmp_path / "home/prefect.db")) as database:
-        tasks = database.execute("select name from task_run where state_type = 'COMPLETED'")
-        recorded = {name.replace(" ", "_") for (name,) in tasks}
-    assert recorded == {"locate_inputs", "publish", *(each["name"] for each in manifest["stages"])}
+    assert not [*(tmp_path / "home").glob("*")]
     assert "user_id" in firstlight("query", "from recommendations limit 1").stdout
 
 

@@ -4,13 +4,13 @@ import signal
 import pytest
 
 from tests.flows.processes import eventually, started
-from tests.shop import publish
 
 pytestmark = pytest.mark.slow
 
 
-def test_ctrl_c_inside_a_query_gives_one_line(tmp_path):
-    out, log, sign = publish(tmp_path).parents[1], tmp_path / "log", tmp_path / "sign.csv"
+def test_ctrl_c_inside_a_query_gives_one_line(tmp_path, run_pipeline):
+    out = run_pipeline(method="random").parents[1]
+    log, sign = tmp_path / "log", tmp_path / "sign.csv"
     sql = f"copy (select 1) to '{sign}'; select max(hash(range)) from range(1e13::bigint)"
     with started("firstlight", "query", sql, "--out", out, folder=tmp_path, log=log) as process:
         eventually(sign.exists)

@@ -1,5 +1,8 @@
+import os
+import re
 from pathlib import Path
 
+import httpx
 import pytest
 
 from firstlight.flows.settings import Settings
@@ -11,14 +14,14 @@ from tests.flows.processes import eventually, records
 @pytest.fixture
 def in_flow(tmp_path, prefect_api, monkeypatch):
     """Call a function inside a real flow's workspace. Return its result and the flow run's id."""
-    from firstlight.flows.runtime import orchestration  # noqa: I001  It switches telemetry off first.
+    from firstlight.flows.runtime import orchestration, task_graph  # noqa: I001  It switches telemetry off first.
     from prefect.context import FlowRunContext
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
-    monkeypatch.setattr(orchestration, "RETRY_DELAYS", [0.01, 0.01])
+    monkeypatch.setattr(task_graph, "RETRY_DELAYS", [0.01, 0.01])
 
     def run(body):
-        @orchestration.flow
+        @orchestration.flow("trial")
         def trial():
             with orchestration.open_workspace(Settings(out=tmp_path), "run"):
                 return body(), str(FlowRunContext.get().flow_run.id)
@@ -86,3 +89,40 @@ def test_prefect_reuses_a_stage_only_while_its_files_are_whole(in_flow, prefect_
     states = [final_state(run_id) for run_id in (first, second, third, fourth)]
     assert states == ["Completed", "Cached", "Completed", "Completed"]
     assert (folder / "file").read_text() == "done"
+
+
+@pytest.mark.slow
+def test_the_server_sees_which_task_feeds_which_and_what_each_did(firstlight, prefect_api):
+    for _ in range(2):
+        assert firstlight("run", "--method", "random").returncode == 0
+    second, first = records(prefect_api, "flow_runs", sort="START_TIME_DESC", limit=2)
+
+    for run, verb in (first, "Computed"), (second, "Reused"):
+        of_run = {"flow_runs": {"id": {"any_": [run["id"]]}}}
+
+        def recorded(of_run=of_run):
+            tasks = records(prefect_api, "task_runs", **of_run)
+            is_whole = all(task["state_type"] == "COMPLETED" for task in tasks)
+            return is_whole and "publish" in {task["name"] for task in tasks} and tasks
+
+        names = {task["id"]: task["name"] for task in eventually(recorded)}
+        login = tuple(os.environ["PREFECT_API_AUTH_STRING"].split(":"))
+        graph = httpx.get(f"{prefect_api}/flow_runs/{run['id']}/graph-v2", auth=login).json()
+        feeding = {
+            names[key]: {names[parent["id"]] for parent in node["parents"]}
+            for key, node in graph["nodes"]
+        }
+        assert [name for name, parents in feeding.items() if not parents] == ["locate inputs"]
+        assert feeding["ingest interactions"] == {"locate inputs"}
+        assert feeding["mine rules"] == {"separate items"}
+        assert feeding["partition items"] == {"mine rules"}
+        assert {"export results", "write report"} <= feeding["publish"]
+
+        logs = records(prefect_api, "logs", logs={"flow_run_id": {"any_": [run["id"]]}})
+        said = {
+            names[log["task_run_id"]]: log["message"]
+            for log in logs
+            if log["task_run_id"] and not log["message"].startswith("Finished in state")
+        }
+        assert said.keys() == feeding.keys()
+        assert re.match(rf"{verb} separate_items-.*new items: \d+", said["separate items"], re.S)

@@ -2,11 +2,10 @@ import re
 import shutil
 from pathlib import Path
 
-import httpx
 import pytest
 
 from firstlight.data import SAMPLE
-from tests.flows.processes import eventually, first_finished_run, records, started
+from tests.flows.processes import first_finished_run, post, records, started
 
 pytestmark = pytest.mark.slow
 
@@ -14,40 +13,6 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def project(tmp_path):
     return shutil.copytree(SAMPLE, tmp_path / "project")
-
-
-def test_serve_starts_a_server_and_completes_a_scheduled_run(project, tmp_path):
-    log = tmp_path / "serve.log"
-    with started(
-        *("firstlight", "serve", "--interval", 10, "--port", 0, "--top", 3),
-        *("--interactions", "interactions.csv", "--items", "items.csv"),
-        folder=project,
-        log=log,
-        PREFECT_HOME=str(tmp_path / "fresh-home"),
-        PREFECT_RUNNER_POLL_FREQUENCY="1",
-        PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL="1",
-    ) as process:
-        address = eventually(lambda: re.search(r"UI is at (\S+)", log.read_text()))[1]
-        api = f"{address}/api"
-        assert (
-            "<html"
-            in httpx.get(address, follow_redirects=True, headers={"accept": "text/html"}).text
-        )
-
-        run = first_finished_run(api, "scheduled")
-
-        assert run["state_type"] == "COMPLETED"
-        assert run["parameters"]["settings"]["top"] == 3
-        assert (project / "firstlight-out/latest/recommendations.parquet").exists()
-        of_run = {"flow_runs": {"id": {"any_": [run["id"]]}}}
-        artifacts = {artifact["key"] for artifact in records(api, "artifacts", **of_run)}
-        assert artifacts == {"firstlight-summary", "firstlight-checks"}
-        eventually(lambda: "mine rules" in {t["name"] for t in records(api, "task_runs", **of_run)})
-
-        process.terminate()
-        assert process.wait(120) == 0
-        with pytest.raises(httpx.ConnectError):
-            httpx.get(f"{api}/health")
 
 
 def test_a_process_worker_completes_both_deployments(project, tmp_path, prefect_api):
@@ -68,14 +33,12 @@ def test_a_process_worker_completes_both_deployments(project, tmp_path, prefect_
     ids = {each["name"]: each["id"] for each in records(prefect_api, "deployments")}
 
     def request_run(name, **body):
-        return httpx.post(f"{prefect_api}/deployments/{ids[name]}/create_flow_run", json=body)
+        return post(f"{prefect_api}/deployments/{ids[name]}/create_flow_run", **body)
 
     assert request_run("nightly", parameters={"settings": {"top": 0}}).is_client_error
     with prefect("worker", "start", "--pool", "firstlight", folder=tmp_path):
         assert first_finished_run(prefect_api, "nightly")["state_type"] == "COMPLETED"
-        httpx.post(
-            f"{prefect_api}/deployments/{ids['nightly']}/pause_deployment"
-        ).raise_for_status()
+        post(f"{prefect_api}/deployments/{ids['nightly']}/pause_deployment").raise_for_status()
         request_run("weekly-backtest").raise_for_status()
         assert first_finished_run(prefect_api, "weekly-backtest")["state_type"] == "COMPLETED"
 

@@ -69,6 +69,7 @@ def test_the_patterns_find_every_import_that_python_s_parser_does():
 @pytest.mark.slow
 def test_a_stage_s_key_covers_all_that_it_really_runs_and_reads(run_pipeline, monkeypatch):
     used = {}
+    run_pipeline(min_exposure=2, seed=1)  # Compiling under the profiler would take minutes.
 
     def traced(job):
         files = used.setdefault(job.compute.__module__, set())
