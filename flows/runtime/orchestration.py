@@ -83,8 +83,10 @@ def _end_with_runner() -> None:
         os._exit(1)
 
 
-def _without_traceback(record: logging.LogRecord) -> bool:
+def _worth_reading(record: logging.LogRecord) -> bool:
     """Log a problem that the user can fix once, as its message, where Prefect logs tracebacks."""
+    if "'log_outcome'" in str(record.msg):  # Prefect announces each hook, before and after.
+        return False
     error = record.exc_info[1] if record.exc_info else None
     if not isinstance(error, FirstlightError):
         return True
@@ -93,4 +95,4 @@ def _without_traceback(record: logging.LogRecord) -> bool:
 
 
 for _name in "prefect.engine", "prefect.flow_runs", "prefect.task_runs":
-    logging.getLogger(_name).addFilter(_without_traceback)
+    logging.getLogger(_name).addFilter(_worth_reading)

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -75,3 +77,17 @@ def test_a_backtest_runs_its_folds_on_the_workers(firstlight, cluster, tmp_path)
 
     assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) == 2
     assert_same_rows(tmp_path / "local/evaluation", tmp_path / "spread/evaluation")
+
+
+def test_a_notebook_s_own_client_does_not_replace_the_named_scheduler(cluster, tmp_path):
+    client, _ = cluster
+    script = f"""
+from distributed import Client
+from firstlight.flows import Settings, recommend
+
+with Client(n_workers=1, processes=False, host="127.0.0.1", dashboard_address="127.0.0.1:0"):
+    recommend(Settings(method="random", dask_scheduler={client.scheduler.address!r}, shards=2))
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+    assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) == 2
