@@ -7,8 +7,10 @@ from typing import Any
 
 from firstlight.flows.runtime.workspace import Workspace
 from firstlight.flows.settings import Settings
+from firstlight.tasks.cache.fingerprint import file_digest
 from firstlight.tasks.cache.stage import spread
-from firstlight.tasks.ingest.stages import ingest_inputs
+from firstlight.tasks.ingest.readers.locating import locate_users
+from firstlight.tasks.ingest.stages import ingest_inputs, read_users
 from firstlight.tasks.models.fitting import ModelFolders, describe_catalogue, fit_known_items
 from firstlight.tasks.models.sources import Sources
 from firstlight.tasks.models.stages import prepare_scorer
@@ -40,6 +42,16 @@ class Fitted:
 def ingest(workspace: Workspace[Any]) -> tuple[Path, Path]:
     """Read the log and the catalogue."""
     return ingest_inputs(workspace.locate_inputs(), workspace.settings)
+
+
+def ingest_users(workspace: Workspace[Any], log: Path) -> Path | None:
+    """Read the table of users, if there is one."""
+    settings = workspace.settings
+    if not settings.users:
+        return None
+    source = workspace.attempt("locate_users", lambda: locate_users(settings, workspace.private))
+    workspace.inputs |= {str(path): file_digest(path) for path in source.files}
+    return read_users(source, log, settings)
 
 
 def choose(split: Path, settings: Settings) -> Path:

@@ -11,7 +11,8 @@ select
     has_evidence,
     item_code::integer as item_code,
     cap_key::integer as cap_key,
-    is_released
+    is_released,
+    product_id as product_key
 from new_items;
 comment on table items is 'One row for each item, with its standing in this run.';
 

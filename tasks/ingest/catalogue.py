@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from uuid import uuid4
 
 import numpy as np
@@ -16,7 +18,12 @@ from firstlight.tasks.ingest.long_tables import KeysAndValues, gathered, value_c
 from firstlight.tasks.ingest.matching import LogIds, find_id_column
 from firstlight.tasks.ingest.readers.parts import Reject
 from firstlight.tasks.ingest.readers.sources import Source
-from firstlight.tasks.ingest.readers.tables import Table
+from firstlight.tasks.ingest.readers.tables import (
+    Table,
+    open_table,
+    reading_database,
+    write_rejects,
+)
 from firstlight.tasks.ingest.records import Items
 from firstlight.tasks.ingest.repeats import continued_ids, locale_column, merge_repeats
 from firstlight.tasks.ingest.schema import roles
@@ -44,10 +51,26 @@ from firstlight.tasks.ingest.summaries import Summary
 Opener = Callable[[Source], AbstractContextManager[Table]]
 
 
-def is_catalogue_header(cells: Sequence[str], log: LogIds, chosen: str | None) -> bool:
-    """Tell whether a row has the chosen name, or a usual one, for the id."""
-    is_chosen = chosen and roles.same_named(chosen, cells)
-    return bool(is_chosen or log.named(list(cells)) or any(map(may_name_products, cells)))
+def read_rows(
+    main: Source | None,
+    long: Sequence[Source],
+    log: LogIds,
+    settings: CatalogueSettings,
+    summary: Summary,
+    out: Path,
+) -> Items:
+    """Read the inputs as one table, and write the rows that were set aside under `out`."""
+
+    def is_header(cells: Sequence[str]) -> bool:
+        is_chosen = settings.id_column and roles.same_named(settings.id_column, cells)
+        return bool(is_chosen or log.named(list(cells)) or any(map(may_name_products, cells)))
+
+    reader = _Reader(settings, log, summary)
+    with reading_database(out) as db:
+        open_ = partial(open_table, db, is_header=is_header, settings=settings, scratch=out)
+        items = reader.read(open_, main, long)
+    write_rejects(reader.rejects, out)
+    return items
 
 
 @dataclass
@@ -62,7 +85,7 @@ class _Part:
 
 
 @dataclass
-class CatalogueReader:
+class _Reader:
     """Gathers the inputs.
 
     Attributes:
@@ -74,7 +97,7 @@ class CatalogueReader:
     summary: Summary
     rejects: list[Reject] = field(default_factory=list)
 
-    def read(self, open_: Opener, main: Source | None, long: Sequence[Source] = ()) -> Items:
+    def read(self, open_: Opener, main: Source | None, long: Sequence[Source]) -> Items:
         parts: list[_Part] = []
         separator = None
         if main:

@@ -23,6 +23,9 @@ class SourceSettings(StageSettings, frozen=True):
     attributes: list[Location] = Field(
         [], description="A long table of item and value, such as tags. Repeatable."
     )
+    users: Location | None = Field(
+        None, description="A table with a row for each user, in any of the same forms."
+    )
     movielens: Location | None = Field(
         None, description=f"A MovieLens folder, or a set to download: {', '.join(MOVIELENS_NAMES)}."
     )
@@ -30,11 +33,14 @@ class SourceSettings(StageSettings, frozen=True):
     interactions_query: Query | None = Field(None, description="SQL that selects the log.")
     items_table: str | None = Field(None, description="The catalogue's table or sheet.")
     items_query: Query | None = Field(None, description="SQL that selects the catalogue.")
+    users_table: str | None = Field(None, description="The users' table or sheet.")
+    users_query: Query | None = Field(None, description="SQL that selects the users.")
     interactions_header: str | None = Field(
         None, description="Column names, joined by commas, for a log that has no header."
     )
     items_header: str | None = Field(None, description="The same for the catalogue.")
     attributes_header: str | None = Field(None, description="The same for long tables.")
+    users_header: str | None = Field(None, description="The same for the users.")
     encoding: str = Field("utf-8", description="Encoding of text files, such as cp1252 or utf-16.")
 
     def absolute_locations(self, folder: Path) -> dict[str, Any]:
@@ -47,6 +53,7 @@ class SourceSettings(StageSettings, frozen=True):
         return {
             "interactions": anchored(self.interactions),
             "items": anchored(self.items),
+            "users": anchored(self.users),
             "attributes": [anchored(location) for location in self.attributes],
             "movielens": self.movielens if is_download else anchored(self.movielens),
         }
@@ -108,6 +115,15 @@ class CatalogueSettings(FileSettings, SpellingSettings, frozen=True):
     )
 
 
+class UserSettings(FileSettings, SpellingSettings, frozen=True):
+    users_id_column: str | None = Field(
+        None, description="The user id in --users. Default: by its values."
+    )
+    user_kinds: dict[str, ChosenKind] = Field(
+        {}, description="Kinds for the columns of --users, in place of the inferred ones."
+    )
+
+
 class RatingSettings(StageSettings, frozen=True):
     like_from: float | None = Field(
         None,
@@ -165,6 +181,6 @@ class HoldOutSettings(Seeded, SeparationSettings, frozen=True):
 
 
 class IngestSettings(
-    SourceSettings, LogSettings, CatalogueSettings, SeparationSettings, frozen=True
+    SourceSettings, LogSettings, CatalogueSettings, UserSettings, SeparationSettings, frozen=True
 ):
     """Everything that reading and separating the inputs depends on."""

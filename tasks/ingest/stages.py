@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.core import store
 from firstlight.tasks.core.summary import read_summary
-from firstlight.tasks.ingest.catalogue import CatalogueReader, is_catalogue_header
+from firstlight.tasks.ingest.catalogue import read_rows
 from firstlight.tasks.ingest.events import read_log
 from firstlight.tasks.ingest.holdout import hide_items
 from firstlight.tasks.ingest.log.columns import is_log_header, open_nested
@@ -18,6 +18,7 @@ from firstlight.tasks.ingest.readers.locating import locate_inputs
 from firstlight.tasks.ingest.readers.sources import Inputs, Source
 from firstlight.tasks.ingest.readers.tables import open_table, reading_database, write_rejects
 from firstlight.tasks.ingest.records import Items, Log
+from firstlight.tasks.ingest.schema.roles import NO_COLUMN
 from firstlight.tasks.ingest.schema.table import TableSchema
 from firstlight.tasks.ingest.separation import separate, summarise, survey_items
 from firstlight.tasks.ingest.settings import (
@@ -26,8 +27,10 @@ from firstlight.tasks.ingest.settings import (
     IngestSettings,
     LogSettings,
     SeparationSettings,
+    UserSettings,
 )
 from firstlight.tasks.ingest.summaries import Summary
+from firstlight.tasks.ingest.users import describe_users
 
 
 def read_inputs(settings: IngestSettings, workspace: Path) -> tuple[Path, Path]:
@@ -43,6 +46,11 @@ def ingest_inputs(inputs: Inputs, settings: IngestSettings) -> tuple[Path, Path]
     if not items and not inputs.attributes:
         items = products_source(extract_products(inputs.interactions, log, settings))
     return log, ingest_catalogue(items, inputs.attributes, log_item, log_ids, settings)
+
+
+def read_users(source: Source, log: Path, settings: IngestSettings) -> Path:
+    """Return the folder of the `Users`."""
+    return ingest_users(source, read_summary(log)["roles"]["user"], log / "users.parquet", settings)
 
 
 @stage
@@ -77,13 +85,28 @@ def ingest_catalogue(
 ) -> None:
     """Read the catalogue and its long tables as one row for each item."""
     log = LogIds("item", log_item, pq.read_table(log_ids)["item_id"].combine_chunks())
-    is_header = partial(is_catalogue_header, log=log, chosen=settings.id_column)
-    with reading_database(out) as db:
-        reader = CatalogueReader(settings, log, Summary())
-        open_ = partial(open_table, db, is_header=is_header, settings=settings, scratch=out)
-        store.save(reader.read(open_, items, attributes), out)
-    write_rejects(reader.rejects, out)
-    reader.summary.write(out)
+    summary = Summary()
+    store.save(read_rows(items, attributes, log, settings, summary, out), out)
+    summary.write(out)
+
+
+@stage
+def ingest_users(
+    out: Path, source: Source, log_user: str, log_ids: Path, settings: UserSettings
+) -> None:
+    """Read the table of users, and give its columns their kinds."""
+    log = LogIds("user", log_user, pq.read_table(log_ids)["user_id"].combine_chunks())
+    shared = {
+        name: getattr(settings, name)
+        for name in CatalogueSettings.model_fields.keys() & UserSettings.model_fields.keys()
+    }
+    reading = CatalogueSettings(
+        **shared, id_column=settings.users_id_column, parent_column=NO_COLUMN
+    )
+    summary = Summary()
+    saved = read_rows(source, (), log, reading, summary, out)
+    store.save(describe_users(saved, log.ids, settings, summary), out)
+    summary.write(out)
 
 
 @stage

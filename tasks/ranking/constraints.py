@@ -25,6 +25,7 @@ def constrain(
     user_ids: pa.ChunkedArray,
     trending: np.ndarray,
     settings: ConstraintSettings,
+    catalogue_items: pa.Table | None = None,
 ) -> Constraints:
     """Apply every rule to these users and candidates.
 
@@ -32,6 +33,7 @@ def constrain(
         columns: The catalogue's columns that caps count by, one row for each candidate.
         history: The users' interactions, by catalogue row.
         trending: (n_candidates,) scores for the control's lists.
+        catalogue_items: As `Catalogue.items`, for the products of what the users have.
     """
     bans, item_ids = eligibility.bans, candidates.items["item_id"]
     blocked = seen_pairs(history, candidates.catalogue_rows)
@@ -40,6 +42,11 @@ def constrain(
     gets_list = ~banned_outright(bans, "user_id", user_ids)
     in_control = is_control(user_ids, settings.control_share, settings.seed)
     caps = [(_cap_values(name, candidates, columns), settings.cap) for name in settings.cap_by]
+    if catalogue_items is not None and "product_id" in candidates.items.column_names:
+        products = candidates.items["product_id"]
+        blocked += sibling_pairs(history, catalogue_items["product_id"], products)
+        if pc.count_distinct(products).as_py() < pc.count(products).as_py():
+            caps.append((products, 1))
     keys = np.array([cap_keys(values) for values, _ in caps], np.int32)
     constraints = replace(
         Constraints.blocking(blocked),
@@ -77,6 +84,22 @@ def seen_pairs(history: Interactions, catalogue_rows: np.ndarray) -> sp.csr_arra
     )
     seen = bare.renumbered(positions, len(catalogue_rows))
     return seen.matrix(np.ones(len(seen.item_rows), np.float32)).astype(bool)
+
+
+def sibling_pairs(
+    history: Interactions, catalogue_products: pa.ChunkedArray, products: pa.ChunkedArray
+) -> sp.csr_array:
+    """Return (n_users, n_candidates), true where the user has any variant of the candidate."""
+
+    def members(keys: pa.ChunkedArray) -> sp.csr_array:
+        codes = pc.index_in(keys, products, skip_nulls=True).fill_null(-1).to_numpy()
+        rows = np.flatnonzero(codes >= 0)
+        entries = (np.ones(len(rows), bool), (rows, codes[rows]))
+        return sp.csr_array(entries, (len(keys), len(products)))
+
+    owned = members(catalogue_products)
+    relatives = np.flatnonzero(np.diff(owned.indptr))
+    return seen_pairs(history, relatives) @ owned[relatives] @ members(products).T
 
 
 def listed_pairs(pairs: pa.Table, user_ids: pa.Array, item_ids: pa.Array) -> sp.csr_array:

@@ -122,6 +122,7 @@ class Pool:
             users.ids,
             self.trending,
             self.settings,
+            self.catalogue,
         )
 
     def _names(self, user_ids: pa.ChunkedArray) -> rows.Names:

@@ -27,7 +27,7 @@ def total_amounts(
         reading = as_numbers(cells, settings)
         if doubt := reading.doubt or (not reading.is_plausible and f"{place} mixes currencies."):
             if settings.amount_column:
-                raise InputError(doubt, reading.tries)
+                raise reading.doubt or InputError(str(doubt))
             summary.notes.append(f"Amounts are not used. {doubt}")
         numbers = f"coalesce(try_cast({'null' if doubt else reading.sql} as float), 'nan')"
         by_code = table.db.sql(f"select {numbers} from amounts").to_arrow_table()[0].to_numpy()

@@ -45,6 +45,12 @@ def locate_inputs(settings: SourceSettings, workspace: Path) -> Inputs:
     )
 
 
+def locate_users(settings: SourceSettings, workspace: Path) -> Source:
+    assert settings.users
+    snapshot = workspace / "snapshots" / "users.parquet"
+    return locate_source("users", settings.users, settings, snapshot)
+
+
 def locate_source(flag: str, location: str, settings: SourceSettings, snapshot: Path) -> Source:
     table, query = (getattr(settings, f"{flag}_{part}", None) for part in ("table", "query"))
     location = fetch(location, snapshot.with_suffix(""))

@@ -45,11 +45,13 @@ def infer_schema(
     origin: Origin,
     settings: ColumnSettings,
     added: ColumnSchema | None = None,
+    left_out: Mapping[str, str] | None = None,
 ) -> Inferred:
     """Judge the known rows.
 
     Args:
         added: How the date added is read. That is settled first, since it decides what is known.
+        left_out: Columns to keep from the models unless their kind is given, and why.
     """
     derived = Derived.find(known.columns())
     cells = with_texts(derived.added_to(known.columns()), cleaned)
@@ -57,10 +59,12 @@ def infer_schema(
     def named(names: Collection[str], flag: str) -> list[str]:
         return [roles.named_column(name, list(cells), flag, origin.label) for name in names]
 
-    choices = dict(zip(named(settings.kinds, "--kinds"), settings.kinds.values(), strict=True))
+    choices = dict(
+        zip(named(settings.kinds, layout.kinds_flag), settings.kinds.values(), strict=True)
+    )
     chosen: dict[str, Kind] = {name: kind for name, kind in choices.items() if kind != "ignore"}
     used = set(named(settings.use_columns, "--use-columns")) or cells.keys()
-    reasons = dict.fromkeys(derived.objects, "its keys became columns")
+    reasons = dict.fromkeys(derived.objects, "its keys became columns") | dict(left_out or {})
     if layout.parent_column in layout.names:
         reasons[layout.names[layout.parent_column]] = "it ties variants to their product"
     if added:
@@ -85,6 +89,8 @@ def infer_schema(
             column = ColumnSchema(name)  # A column that no model reads may stay as it was saved.
         elif suffixed.get(name) == "list":
             column = replace(column, separator=r"\s+")
+        if name in reasons and column.kind in ("category", "text"):
+            column = ColumnSchema(name)  # SQL sees such cells as they were saved.
         if verdict.remark and name not in reasons:
             notes.append(f"{origin.place(name)} is read as a {column.kind}: {verdict.remark}.")
         columns.append(replace(column, left_out=reasons.get(name, column.left_out)))
@@ -94,11 +100,9 @@ def infer_schema(
     if spellings.num_rows > MAX_DISTINCT_VALUES:
         _check_value_counts({name: lists[name] for name in lists.keys() - reasons.keys()}, origin)
     columns = [replace(each, is_single=_is_single(each, cells, lists)) for each in columns]
-    titles = (
-        Titles(named(settings.label_column, "--label-column"))
-        if settings.label_column
-        else Titles.find(columns, finder.profiles, known.cells.num_rows)
-    )
+    titles = Titles(named(settings.label_column, "--label-column"))
+    if not titles.columns and layout.noun == "item":
+        titles = Titles.find(columns, finder.profiles, known.cells.num_rows)
     schema = TableSchema(layout, derived, columns, spellings, titles, added.name if added else None)
     return Inferred(schema, set(chosen), notes)
 

@@ -89,6 +89,10 @@ class Layout:
         return f"{self.noun}_id"
 
     @property
+    def kinds_flag(self) -> str:
+        return "--kinds" if self.noun == "item" else "--user-kinds"
+
+    @property
     def type_suffixes(self) -> dict[str, str]:
         """The type that was written after a column's name, as in `genre:token_seq`."""
         return {name: kind for saved, name in self.names.items() if (kind := split_type(saved)[1])}

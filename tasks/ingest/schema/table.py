@@ -130,7 +130,7 @@ class TypedTable:
     def unread(self) -> list[str]:
         """Tell of the cells that hold something, but not a value of their column's kind."""
         notes = []
-        noun = self.schema.layout.noun
+        layout = self.schema.layout
         for column in self.schema.columns:
             if column.kind in ("number", "date", "flag", "vector") and not column.left_out:
                 cells = self.cells[column.name]
@@ -138,12 +138,8 @@ class TypedTable:
                     notes.append(
                         f"{column.name!r}: cells that are not a {column.kind} count as missing "
                         f"({len(rows):,} in all), such as {str(cells[rows[0]].as_py())[:60]!r} of "
-                        f"{noun} {self.rows.ids[rows[0]].as_py()!r}. Fix them"
-                        + (
-                            f", or choose another kind with --kinds.{words(column.name)}."
-                            if noun == "item"
-                            else "."
-                        )
+                        f"{layout.noun} {self.rows.ids[rows[0]].as_py()!r}. Fix them, or choose "
+                        f"another kind with {layout.kinds_flag}.{words(column.name)}."
                     )
         return notes
 

@@ -29,6 +29,7 @@ CHECKS = (
     "invalid_values",
     "ineligible_items",
     "seen_pairs",
+    "repeated_products",
     "never_shown_pairs",
     "exceeded_caps",
     "underexposed_items",
@@ -89,7 +90,9 @@ def add_inputs(connection: DuckDBPyConnection, sources: ExportSources) -> None:
         .append_column("arm", pc.if_else(constraints.is_control, "control", "treatment")),
         new_caps=_caps(constraints, codes[rows]),
         new_items=pa.table(
-            dict(zip(catalogue.items.column_names, catalogue.items, strict=True)) | facts
+            {"product_id": pa.nulls(len(codes), pa.string())}
+            | dict(zip(catalogue.items.column_names, catalogue.items, strict=True))
+            | facts
         ),
         new_catalogue=sources.split / "catalogue.parquet",
         new_attributes=features.values.take(values).append_column("code", [np.arange(len(values))]),

@@ -77,6 +77,7 @@ _MEANINGS = {
     "previous_rank": "The item's place in the user's previous list. Null if it was not there.",
     "previous_run_id": "The run that this one is compared with: the last with other results.",
     "promoted_count": "Lists that hold the item only to meet --min-exposure.",
+    "product_key": "What the variants of one product share. Null for an item that stands alone.",
     "rank": "Place in the list, from 1.",
     "rating": "The user's rating, after merging repeats. Null if there is none.",
     "reason": "What drove the score, in a sentence.",

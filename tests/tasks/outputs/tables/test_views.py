@@ -158,6 +158,7 @@ DAMAGE = {
     "ineligible_items": "update recommendations set item_id = 'gone' where user_id = 'u1'",
     "seen_pairs": "update items set is_eligible = true; "
     "update recommendations set item_id = 'h1' where user_id = 'u1'",
+    "repeated_products": "update items set product_key = 'p' where item_id in ('h1', 'new-h')",
     "never_shown_pairs": "insert into never_show values ('u1', 'new-h')",
     "exceeded_caps": "insert into internal.caps select item_code, 1, 0, 1 from items",
     "unreleased_items": "update items set is_released = false where item_id = 'new-h'",
