@@ -5,46 +5,36 @@ from pathlib import Path
 from firstlight.flows import dag
 from firstlight.flows.delivery import deliver_everywhere
 from firstlight.flows.runtime.workspace import Workspace, files_of
+from firstlight.flows.screening import screen_inputs, screen_results
 from firstlight.flows.settings import Settings
 from firstlight.tasks.cache.fingerprint import fingerprint
 from firstlight.tasks.cache.job import computing_seconds
 from firstlight.tasks.cache.stage import StageRun, together
-from firstlight.tasks.core.summary import SUMMARY, read_summary
-from firstlight.tasks.ingest.stages import separate_items
+from firstlight.tasks.core.summary import SUMMARY
 from firstlight.tasks.outputs.destinations.delivery import require_destination
-from firstlight.tasks.outputs.publish.guard import enforce, failed_checks, shrunken_counts
+from firstlight.tasks.outputs.publish.guard import enforce
 from firstlight.tasks.outputs.publish.runs import Run
 from firstlight.tasks.outputs.publish.stages import number_groups
 from firstlight.tasks.outputs.report.stages import write_report
 from firstlight.tasks.outputs.tables.sources import ExportSources
 from firstlight.tasks.outputs.tables.stages import export_results, store_history
 from firstlight.tasks.ranking.stages import finish_audiences, rank_default
-from firstlight.tasks.serving.saved import SavedModel, model_files
-from firstlight.tasks.serving.settings import with_saved
+from firstlight.tasks.serving.saved import model_files
 from firstlight.tasks.serving.stages import describe_model
 
 
 def publish_results(workspace: Workspace[Settings]) -> Run:
     """Recommend, check the outcome against the last run, and make it the latest."""
-    saved = SavedModel.at(workspace.settings.model) if workspace.settings.model else None
-    notes = []
-    if saved:
-        workspace.settings, taken = with_saved(workspace.settings, saved.card.settings)
-        notes = saved.notes(taken)
-    settings, shelf = workspace.settings, workspace.shelf("latest")
-    for url in settings.publish_to:
+    shelf = workspace.shelf("latest")
+    for url in workspace.settings.publish_to:
         require_destination(url)
-    log, items = dag.ingest(workspace)
-    split = separate_items(log, items, settings, schema=saved.schema if saved else None)
-    if saved:
-        saved.require_like_log(split / "history")
-    shrunken = shrunken_counts(read_summary(split)["counts"], shelf.current(), settings.max_shrink)
-    warnings = enforce(shrunken, force=settings.force)
+    screened = screen_inputs(workspace, shelf)
+    settings, split = workspace.settings, screened.split
+    notes = screened.notes + enforce(screened.objections, force=settings.force)
 
+    saved = screened.saved.folders() if screened.saved else None
     fitted, stored = together(
-        lambda: dag.fit(
-            split, settings, with_similar=True, saved=saved.folders() if saved else None
-        ),
+        lambda: dag.fit(split, settings, with_similar=True, saved=saved, chosen=screened.chosen),
         lambda: store_history(split / "history"),
     )
     ranked = dag.rank(fitted, settings, settings.shards if settings.dask_scheduler else 1)
@@ -62,9 +52,9 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     numbered = number_groups(fitted.sources.placed, split / "catalogue", past_groups)
     sources = ExportSources(
         stored=stored,
-        log=log,
+        log=screened.log,
         split=split,
-        items=items,
+        items=screened.items,
         features=fitted.sources.features,
         chosen=fitted.chosen,
         ranked=ranked,
@@ -77,17 +67,18 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
         numbered=numbered,
         previous_groups=past_groups[-1] if past_groups else None,
     )
-    card = describe_model(fitted.model_parts, log / SUMMARY, settings)
+    card = describe_model(fitted.model_parts, screened.log / SUMMARY, settings)
     runs = workspace.cache.runs
     summaries = _summaries(runs) | {"fit_model": fitted.sources.model / SUMMARY}
     exported = export_results(sources, summaries, _files(earlier, "recommendations"), settings)
-    warnings += enforce(failed_checks(read_summary(exported)["checks"]), force=settings.force)
+    notes += screen_results(screened, exported, settings)
     report = write_report(exported, summaries, _stage_seconds(runs))
 
     manifest = workspace.manifest(results, [run.folder for run in runs])
-    manifest = manifest.model_copy(update={"notes": manifest.notes + notes + warnings})
+    manifest = manifest.model_copy(update={"notes": manifest.notes + notes})
     model = model_files(fitted.model_parts) | files_of(card)
     files = files_of(exported, report) | {f"model/{name}": path for name, path in model.items()}
+    files |= screened.files
     published: Run = workspace.attempt("publish", lambda: shelf.publish(files, manifest, earlier))
     deliver_everywhere(workspace, published)
     return published

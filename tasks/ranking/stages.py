@@ -72,6 +72,7 @@ def choose_candidates(
     if settings.eligible_users:
         met, n_users = verdicts.is_eligible_user.sum(), len(verdicts.is_eligible_user)
         summary.count("eligible_users", met)
+        summary.count("ineligible_users", n_users - met)
         summary.notes.append(f"{met:,} of {n_users:,} users meet --eligible-users.")
     summary.count(
         "unreleased_items",

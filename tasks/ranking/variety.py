@@ -7,7 +7,7 @@ from firstlight.tasks.core.kernels import kernel
 from firstlight.tasks.features.records import Features
 
 # The cosine of two items' attributes from which they look alike.
-_ALIKE_FROM = 0.8
+_ALIKE_FROM = 0.5
 _LONGEST_RUN = 2
 
 

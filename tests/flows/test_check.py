@@ -4,14 +4,16 @@ import sys
 import pytest
 
 from firstlight.flows.cli.check import check
+from firstlight.flows.settings import Settings
 from firstlight.tasks.core.errors import InputError
-from firstlight.tasks.ingest.settings import IngestSettings
 
 
 def test_check_shows_roles_kinds_counts_and_problems(tmp_path):
-    (tmp_path / "log.csv").write_text("Customer ID,sku,till\nu,a,1\nu,gone,1\n")
+    (tmp_path / "log.csv").write_text(
+        "Customer ID,sku,till\nu,a,1\nv,a,1\nw,a,1\nx,a,1\nu,gone,1\n"
+    )
     (tmp_path / "items.csv").write_text("sku,brand\na,Acme\nb,Acme\n")
-    settings = IngestSettings(interactions=tmp_path / "log.csv", items=tmp_path / "items.csv")
+    settings = Settings(interactions=tmp_path / "log.csv", items=tmp_path / "items.csv")
     text = check(settings)
 
     for expected in (

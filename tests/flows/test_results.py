@@ -103,12 +103,12 @@ def test_a_truncated_export_keeps_the_last_results_unless_forced(run_pipeline, s
 
 
 def test_output_that_fails_its_checks_is_not_published(run_pipeline, shop, tmp_path, monkeypatch):
-    from firstlight.flows import results
+    from firstlight.flows import screening
 
-    def with_a_failed_check(folder, read=results.read_summary):
+    def with_a_failed_check(folder, read=screening.read_summary):
         return read(folder) | {"checks": {"repeated_items": 2}}
 
-    monkeypatch.setattr(results, "read_summary", with_a_failed_check)
+    monkeypatch.setattr(screening, "read_summary", with_a_failed_check)
 
     with pytest.raises(InputError, match="repeated_items found 2"):
         run_pipeline(*shop, method="random")

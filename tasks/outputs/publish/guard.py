@@ -5,21 +5,6 @@ from collections.abc import Mapping
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.outputs.publish.runs import Run
 
-_WATCHED_COUNTS = ("interactions", "users", "items")
-
-
-def shrunken_counts(counts: Mapping[str, float], last: Run | None, max_shrink: float) -> list[str]:
-    """Describe each count that fell too far since the last run, as in a truncated export."""
-    if last is None or last.manifest.is_sample:
-        return []
-    before = last.manifest.counts
-    return [
-        f"{name} fell from {before[name]:,} to {counts[name]:,} since the last run, by "
-        f"{1 - counts[name] / before[name]:.0%} where --max-shrink allows {max_shrink:.0%}"
-        for name in _WATCHED_COUNTS
-        if before.get(name) and (before[name] - counts[name]) / before[name] > max_shrink
-    ]
-
 
 def failed_checks(checks: Mapping[str, int]) -> list[str]:
     return [f"the check {name} found {rows:,} bad rows" for name, rows in checks.items() if rows]

@@ -8,6 +8,7 @@ from firstlight.tasks.core.settings import Location, StageSettings
 
 DEFAULT_OUT = Path("firstlight-out")
 SAMPLE_OUT = Path("firstlight-sample")
+DEFAULT_MAX_SHRINK = 0.25
 
 
 class PublishSettings(StageSettings, frozen=True):
@@ -25,12 +26,12 @@ class PublishSettings(StageSettings, frozen=True):
         7, ge=1, le=1000, description="Past runs to keep beside the latest, for comparison."
     )
     max_shrink: float = Field(
-        0.25,
+        DEFAULT_MAX_SHRINK,
         ge=0,
         le=1,
-        description="Refuse to publish if the interactions, users or items fell by more than "
-        "this share since the last run.",
+        description="Refuse to publish if the interactions, likes, users, items or bans fell by "
+        "more than this share since the last run.",
     )
     force: bool = Field(
-        False, description="Publish even if the input shrank or the output failed its checks."
+        False, description="Publish even if the guard objects to the input or the output."
     )

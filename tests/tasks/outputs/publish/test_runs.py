@@ -4,7 +4,7 @@ import pytest
 
 from firstlight.tasks.cache.pruning import prune_cache, remove_drafts
 from firstlight.tasks.core.errors import InputError
-from firstlight.tasks.outputs.publish.guard import enforce, failed_checks, shrunken_counts
+from firstlight.tasks.outputs.publish.guard import enforce, failed_checks
 from firstlight.tasks.outputs.publish.latest import find_latest
 from firstlight.tasks.outputs.publish.manifest import Manifest
 from firstlight.tasks.outputs.publish.runs import Shelf, _flush
@@ -128,15 +128,6 @@ def test_an_output_folder_can_be_moved(shelf, publish, tmp_path):
 def test_missing_results_say_how_to_make_them(tmp_path):
     with pytest.raises(InputError, match="firstlight run"):
         find_latest(tmp_path)
-
-
-def test_the_guard_objects_only_past_the_allowed_share(publish):
-    last = publish("A", counts={"interactions": 100, "users": 8, "items": 10})
-
-    objections = shrunken_counts({"interactions": 74, "users": 6, "items": 99}, last, 0.25)
-
-    assert len(objections) == 1
-    assert objections[0].startswith("interactions fell from 100 to 74")
 
 
 def test_a_failed_check_stops_publication_unless_forced():

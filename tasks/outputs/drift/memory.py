@@ -1,0 +1,47 @@
+"""Remember which items are past being new, since a log that is a rolling window forgets."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from firstlight.tasks.core.settings import StageSettings
+from firstlight.tasks.outputs.drift.comparison import changed_since
+from firstlight.tasks.outputs.publish.runs import Run
+
+KNOWN_BEFORE = "guard/known_before.parquet"
+NOVELTY_SETTINGS = ("new_until", "new_days", "added_column")
+
+_ITEMS = "item_groups.parquet"
+
+
+def known_before(runs: list[Run], inputs: dict[str, str], settings: StageSettings) -> pa.Table:
+    """Return the sorted `item_id` that earlier runs, oldest first, knew under the same rule.
+
+    Each run publishes the ids that it was given, so the memory outlasts the kept runs.
+    """
+    alike = [run for run in runs if changed_since(run, settings).isdisjoint(NOVELTY_SETTINGS)]
+    parts = []
+    for run in alike[-1:]:
+        if run.intact(KNOWN_BEFORE):
+            parts.append(_read(run.folder / KNOWN_BEFORE)["item_id"])
+            # A rerun learns nothing from itself, and with the same ids it is served from the cache.
+            if sorted(run.manifest.inputs.values()) == sorted(inputs.values()):
+                alike = []
+    parts += [items_of(run, is_new=False) for run in alike]
+    ids = pa.chunked_array([part.cast(pa.string()).combine_chunks() for part in parts], pa.string())
+    return pa.table({"item_id": pc.unique(ids).sort()})
+
+
+def items_of(run: Run, *, is_new: bool) -> pa.ChunkedArray:
+    """Return the ids of a run's new items, or of its others. There are none in a damaged file."""
+    if not run.intact(_ITEMS):
+        return pa.chunked_array([], pa.string())
+    items = _read(run.folder / _ITEMS)
+    return items["item_id"].filter(pc.equal(items["is_new"], is_new))
+
+
+def _read(path: Path) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        return file.read()
