@@ -2,6 +2,7 @@ import pyarrow as pa
 import pytest
 
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.ranking.arms import is_control
 from firstlight.tasks.ranking.caps import cap_column, cap_keys
 from firstlight.tasks.ranking.eligibility import ids_meeting
 from firstlight.tasks.ranking.never_show import read_never_show
@@ -58,6 +59,57 @@ def test_a_cap_makes_room_for_the_next_best(tmp_path, cap_by):
     assert list_of(folder, "u5")[1] == (2, "new-c")
 
 
+def test_every_one_of_several_caps_holds(tmp_path):
+    # The new horror items differ in stock, and the comedy shares its stock with one of them.
+    ratings = RATINGS | {"u5": {"h1": 3, "c1": 5}}
+
+    folder = publish(tmp_path, ratings, eligible=None, cap_by=["brand", "in_stock"], cap=1)
+
+    assert list_of(folder, "u5") == [(1, "new-c"), (2, "gone")]
+    assert rows(folder, "select cap_by from run_info") == [("brand, in_stock",)]
+
+
+def test_a_row_with_one_id_bans_it_everywhere(tmp_path):
+    (tmp_path / "no.csv").write_text("user_id,item_id\nu1,\n,new-c\n,h1\n,\n")
+
+    folder = publish(tmp_path, never_show=tmp_path / "no.csv")
+
+    for table in "recommendations", "audiences":
+        shown = f"select user_id, item_id, because_item_id from {table} where user_id != 'u2'"
+        assert rows(folder, shown) == [("u5", "new-h", None)]
+        assert not rows(folder, f"from {table} where reason like '%Crypt%'")
+    assert rows(folder, "select item_id from default_list order by 1") == [("blank",), ("new-h",)]
+    assert not rows(folder, "from similar_items where similar_item_id = 'h1'")
+
+
+@pytest.mark.parametrize(
+    ("text", "ban"), [("sku\nh1\n", (None, "h1")), ("Customer ID\nu1\n", ("u1", None))]
+)
+def test_a_table_of_bans_may_have_one_column(tmp_path, text, ban):
+    (tmp_path / "no.csv").write_text(text)
+
+    assert read_never_show(tmp_path / "no.csv", tmp_path).to_pylist() == [
+        dict(zip(("user_id", "item_id"), ban, strict=True))
+    ]
+
+
+def test_the_control_gets_the_trending_list_under_the_rules_and_no_mail(tmp_path):
+    ratings = RATINGS | {"u3": RATINGS["u3"] | {"new-c": 5}}
+    arms = dict(zip(RATINGS, is_control(pa.array(RATINGS), 0.5, seed=0), strict=True))
+    assert len(set(arms.values())) == 2
+
+    folder = publish(tmp_path, ratings, new_until=2, control_share=0.5, max_audiences=1, top=1)
+
+    firsts = "select user_id, item_id, reason from recommendations where arm = 'control'"
+    assert {user for user, *_ in rows(folder, firsts)} == {user for user in arms if arms[user]}
+    for user, *first in rows(folder, firsts):
+        assert (first == ["new-c", "Trending now"]) == (user != "u3")
+    members = [user for (user,) in rows(folder, "select user_id from audiences")]
+    assert members
+    assert len(members) == len(set(members))
+    assert not any(arms[user] for user in members)
+
+
 def test_a_minimum_exposure_reaches_the_published_lists(tmp_path):
     items = ITEMS[ITEMS.item_id != "blank"]
 
@@ -109,8 +161,9 @@ def test_missing_values_share_no_cap():
     assert cap_keys(pa.chunked_array([["a", None, "a", None]])).tolist() == [0, 1, 0, 3]
 
 
-def test_a_never_show_table_without_its_columns_is_refused(tmp_path):
-    (tmp_path / "no.csv").write_text("who,what\nu1,h1\n")
+@pytest.mark.parametrize("header", ["who,what", "who,item_id"])
+def test_a_never_show_table_without_its_columns_is_refused(tmp_path, header):
+    (tmp_path / "no.csv").write_text(f"{header}\nu1,h1\n")
 
     with pytest.raises(InputError, match=r"no\.csv.*user_id,item_id"):
         read_never_show(tmp_path / "no.csv", tmp_path)

@@ -89,6 +89,23 @@ def test_the_loss_is_near_the_least_possible_and_the_rules_hold(seed, top, minim
     assert best - total(lists) <= 0.01 * (total(before) - best) + 0.05
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_several_caps_the_control_and_an_embargo_all_still_hold(seed):
+    random = np.random.default_rng(seed)
+    keys, is_control = random.integers(6, size=(20, 2)), np.arange(60) < 10
+    rules = {"is_control": is_control, "is_released": np.arange(20) > 0}
+    ranker = ranker_of(skewed_scores(random, 60, 20), None, keys, [1, 2], **rules)
+
+    before, lists = exposed(ranker, top=3, minimum=4)
+
+    counts = np.bincount(lists.candidates.ravel())
+    assert counts[0] == 0
+    assert counts[1:].min() == 4
+    assert (lists.candidates[is_control] == before.candidates[is_control]).all()
+    for column, cap in enumerate([1, 2]):
+        assert max(np.bincount(keys[row, column]).max() for row in lists.candidates) <= cap
+
+
 def test_offers_from_bands_of_users_cost_little_more_than_offers_from_all(monkeypatch):
     ranker = ranker_of(skewed_scores(np.random.default_rng(0), 3000, 300))
     before, from_all = exposed(ranker, top=5, minimum=10)

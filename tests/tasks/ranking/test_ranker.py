@@ -27,29 +27,32 @@ def listed(row):
     n_items=st.sampled_from([1, 2, 7, 40, 256, 300, 600]),
     top=st.integers(1, 12),
     size=st.integers(1, 12),
-    cap=st.sampled_from([1, 2, 3, 2**31]),
+    caps=st.lists(st.sampled_from([1, 2, 3, 2**31]), max_size=3),
     levels=st.sampled_from([1, 3, 1000]),
 )
-def test_lists_and_audiences_match_a_full_sort(seed, n_users, n_items, top, size, cap, levels):
+def test_lists_and_audiences_match_a_full_sort(seed, n_users, n_items, top, size, caps, levels):
     random = np.random.default_rng(seed)
     table = random.integers(levels, size=(n_users, n_items)) * random.choice([-0.5, 0.5], n_items)
     table[random.random(table.shape) < 0.2] = -np.inf
     blocked = random.random(table.shape) < 0.2
-    keys = random.integers(min(n_items, 5), size=n_items)
+    keys = random.integers(min(n_items, 5), size=(n_items, len(caps)))
+    is_released, joins = random.random(n_items) < 0.9, random.random(n_users) < 0.8
+    ranker = ranker_of(table, blocked, keys, caps, is_released=is_released, joins_audiences=joins)
 
-    lists, audiences = ranker_of(table, blocked, keys, cap).rank(top, size)
+    lists, audiences = ranker.rank(top, size)
 
     allowed = np.where(blocked, -np.inf, table)
     for user, scores in enumerate(allowed):
         taken, expected = Counter(), []
-        for item in best_first(scores):
-            taken[keys[item]] += 1
-            if taken[keys[item]] <= cap and len(expected) < top:
+        for item in best_first(np.where(is_released, scores, -np.inf)):
+            own = list(enumerate(keys[item]))
+            if all(taken[key] < caps[key[0]] for key in own) and len(expected) < top:
+                taken.update(own)
                 expected.append(item)
         assert listed(lists.candidates[user]) == expected
         assert lists.scores[user, : len(expected)].tolist() == scores[expected].tolist()
     for item, scores in enumerate(allowed.T):
-        expected = best_first(scores)[:size]
+        expected = best_first(np.where(joins, scores, -np.inf))[:size]
         assert listed(audiences.user_rows[item]) == expected
         assert audiences.scores[item, : len(expected)].tolist() == scores[expected].tolist()
 
