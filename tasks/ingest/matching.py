@@ -80,7 +80,9 @@ def find_id_column(columns: Columns, log: LogIds, label: str) -> str:
 
 def _may_be_id(name: str, cells: pa.Array, log: LogIds) -> bool:
     """Row numbers, prices and brand codes hold small numbers too, so they match by chance."""
-    if log.role.fitting([name]) or is_named(name, "id") or may_name_products(name):
+    if (log.named([name]) and (is_code(name) or roles.looks_like_id(name))) or may_name_products(
+        name
+    ):
         return True
     if pa.types.is_nested(cells.type) or is_named(name, ROW_NUMBER):
         return False
