@@ -56,6 +56,8 @@ def _first_paper_repeat(log: Path, items: Path, settings: ReproduceSettings, rep
 
 
 def _fit_without_hidden(held: Path, settings: Settings) -> tuple[dag.Fitted, Trial]:
+    # Audiences and the control arm are no part of what a backtest measures.
+    settings = settings.model_copy(update={"eligible_users": None, "control_share": 0})
     split = separate_items(held / "log", held / "items", settings)
     fitted = dag.fit(split, settings)
     candidates = fitted.sources.candidates

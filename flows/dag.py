@@ -54,10 +54,10 @@ def ingest_users(workspace: Workspace[Any], log: Path) -> Path | None:
     return read_users(source, log, settings)
 
 
-def choose(split: Path, settings: Settings) -> Path:
+def choose(split: Path, settings: Settings, users: Path | None = None) -> Path:
     """Choose the candidates as of this moment. A mistake in a business rule shows here."""
     cap_columns(split, settings)
-    return choose_candidates(split, verdicts_now(split, settings), settings)
+    return choose_candidates(split, verdicts_now(split, users, settings), settings)
 
 
 def fit(

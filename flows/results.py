@@ -79,7 +79,9 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     model = model_files(fitted.model_parts) | files_of(card)
     files = files_of(exported, report) | {f"model/{name}": path for name, path in model.items()}
     files |= screened.files
-    published: Run = workspace.attempt("publish", lambda: shelf.publish(files, manifest, earlier))
+    published: Run = workspace.attempt(
+        "publish", lambda: shelf.publish(files, manifest, earlier), files
+    )
     deliver_everywhere(workspace, published)
     return published
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from firstlight.flows import dag
@@ -14,7 +15,7 @@ from firstlight.tasks.outputs.drift.catalogue import judge_catalogue, judge_rule
 from firstlight.tasks.outputs.drift.comparison import Comparison, Finding
 from firstlight.tasks.outputs.drift.lists import judge_lists, moved_share
 from firstlight.tasks.outputs.drift.log import judge_log
-from firstlight.tasks.outputs.drift.memory import KNOWN_BEFORE, known_before
+from firstlight.tasks.outputs.drift.memory import KNOWN_BEFORE, known_before, union_of
 from firstlight.tasks.outputs.drift.profile import PROFILE, Profile, profile_inputs
 from firstlight.tasks.outputs.publish.guard import enforce, failed_checks
 from firstlight.tasks.outputs.publish.runs import Shelf
@@ -39,6 +40,7 @@ class Screened:
 
     log: Path
     items: Path
+    users: Path | None
     split: Path
     chosen: Path
     saved: SavedModel | None
@@ -63,12 +65,17 @@ def screen_inputs(workspace: Workspace[Settings], shelf: Shelf) -> Screened:
     files[PROFILE].parent.mkdir(exist_ok=True)
 
     log, items = dag.ingest(workspace)
-    pq.write_table(known_before(kept, workspace.inputs, settings), files[KNOWN_BEFORE])
+    users = dag.ingest_users(workspace, log)
+    if saved and not kept:
+        known = [pq.read_table(saved.folders().known / "items.parquet")["item_id"]]
+    else:
+        known = known_before(kept, workspace.inputs, settings)
+    pq.write_table(pa.table({"item_id": union_of(known)}), files[KNOWN_BEFORE])
     schema = saved.schema if saved else None
     split = separate_items(log, items, settings, files[KNOWN_BEFORE], schema)
     if saved:
         saved.require_like_log(split / "history")
-    chosen = dag.choose(split, settings)
+    chosen = dag.choose(split, settings, users)
     profile = profile_inputs(split, chosen)
     files[PROFILE].write_text(profile.model_dump_json(), encoding="utf-8")
 
@@ -80,7 +87,7 @@ def screen_inputs(workspace: Workspace[Settings], shelf: Shelf) -> Screened:
     sentences = [each.sentence for each in found]
     objections, doubts = ([], sentences) if all(f.is_doubt for f in found) else (sentences, [])
     return Screened(
-        log, items, split, chosen, saved, notes, profile, runs, objections, doubts, files
+        log, items, users, split, chosen, saved, notes, profile, runs, objections, doubts, files
     )
 
 

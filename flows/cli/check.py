@@ -21,8 +21,8 @@ def check(settings: Settings) -> str:
         workspace = Workspace(settings.out, settings.with_inputs(), settings.is_sample, cache)
         with cache.in_use():
             screened = screen_inputs(workspace, workspace.shelf("latest"))
-        folders = (screened.log, screened.items, screened.split, screened.chosen)
-        summaries = [read_summary(each) for each in folders]
+        folders = (screened.log, screened.items, screened.users, screened.split, screened.chosen)
+        summaries = [read_summary(each) for each in folders if each]
     if screened.objections and not settings.force:
         raise InputError(
             f"A run would leave the results in {settings.out} as they are, because "

@@ -31,11 +31,12 @@ from firstlight.tasks.ranking.settings import (
 )
 
 
-def verdicts_now(split: Path, settings: CandidateSettings) -> Verdicts:
+def verdicts_now(split: Path, users: Path | None, settings: CandidateSettings) -> Verdicts:
     """Consult the clock. This is no stage, so it runs every time, and its answer keys the next."""
     items = _read(split / "catalogue.parquet", None if settings.eligible else ["item_id"])
     added_times = store.load(Catalogue, split / "catalogue").added_times
-    return judge_now(items, added_times, _user_ids(split), None, settings, split.parent)
+    table = _read(users / "table.parquet", None) if users and settings.eligible_users else None
+    return judge_now(items, added_times, _user_ids(split), table, settings, split.parent)
 
 
 def cap_columns(split: Path, settings: ConstraintSettings) -> list[str]:
@@ -50,10 +51,8 @@ def choose_candidates(
 ) -> None:
     """Write the `Eligibility`: which items may be listed, and which users mailed."""
     catalogue = store.load(Catalogue, split / "catalogue")
-    item_ids, is_wanted = (
-        catalogue.items["item_id"],
-        catalogue.is_new | (settings.candidates == "all"),
-    )
+    item_ids = catalogue.items["item_id"]
+    is_wanted = catalogue.is_new | (settings.candidates == "all")
     bans = read_never_show(settings.never_show, out)
     eligibility = find_eligibility(item_ids, is_wanted, verdicts, bans)
     store.save(eligibility, out)
@@ -107,6 +106,7 @@ def build_constraints(
         _user_ids(split),
         trending_scores(today, candidates),
         settings,
+        today.catalogue.items,
     )
     store.save(constraints, out)
     summary = Summary()

@@ -13,7 +13,7 @@ from firstlight.tasks.core import store
 from firstlight.tasks.core.dataset import Catalogue
 from firstlight.tasks.ingest.schema.roles import listed
 from firstlight.tasks.outputs.drift.comparison import FEW, Comparison, Finding
-from firstlight.tasks.outputs.drift.memory import NOVELTY_SETTINGS, items_of
+from firstlight.tasks.outputs.drift.memory import NOVELTY_SETTINGS, items_of, union_of
 from firstlight.tasks.outputs.drift.profile import BLANK, marks_of, user_ids_of
 from firstlight.tasks.ranking.never_show import count_matches
 from firstlight.tasks.ranking.records import Eligibility
@@ -62,8 +62,7 @@ def _unmatched_bans(runs: Comparison, split: Path, chosen: Path) -> list[Finding
     # A ban on an item that has only just left the catalogue is moot, and not misspelt.
     ids = [items_of(runs.last, is_new=each) for each in (True, False)]
     ids.append(store.load(Catalogue, split / "catalogue").items["item_id"])
-    item_ids = pa.chunked_array([each.cast(pa.string()).combine_chunks() for each in ids])
-    matches = count_matches(store.load(Eligibility, chosen).bans, user_ids_of(split), item_ids)
+    matches = count_matches(store.load(Eligibility, chosen).bans, user_ids_of(split), union_of(ids))
     return found if matches < (1 - runs.most) * runs.counts("matched_bans")[0] else []
 
 

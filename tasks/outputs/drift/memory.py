@@ -16,8 +16,10 @@ NOVELTY_SETTINGS = ("new_until", "new_days", "added_column")
 _ITEMS = "item_groups.parquet"
 
 
-def known_before(runs: list[Run], inputs: dict[str, str], settings: StageSettings) -> pa.Table:
-    """Return the sorted `item_id` that earlier runs, oldest first, knew under the same rule.
+def known_before(
+    runs: list[Run], inputs: dict[str, str], settings: StageSettings
+) -> list[pa.ChunkedArray]:
+    """Return, in parts, the item ids that earlier runs, oldest first, knew under the same rule.
 
     Each run publishes the ids that it was given, so the memory outlasts the kept runs.
     """
@@ -29,9 +31,12 @@ def known_before(runs: list[Run], inputs: dict[str, str], settings: StageSetting
             # A rerun learns nothing from itself, and with the same ids it is served from the cache.
             if sorted(run.manifest.inputs.values()) == sorted(inputs.values()):
                 alike = []
-    parts += [items_of(run, is_new=False) for run in alike]
+    return parts + [items_of(run, is_new=False) for run in alike]
+
+
+def union_of(parts: list[pa.ChunkedArray]) -> pa.Array:
     ids = pa.chunked_array([part.cast(pa.string()).combine_chunks() for part in parts], pa.string())
-    return pa.table({"item_id": pc.unique(ids).sort()})
+    return pc.unique(ids).sort()
 
 
 def items_of(run: Run, *, is_new: bool) -> pa.ChunkedArray:

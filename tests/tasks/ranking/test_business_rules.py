@@ -110,6 +110,18 @@ def test_the_control_gets_the_trending_list_under_the_rules_and_no_mail(tmp_path
     assert not any(arms[user] for user in members)
 
 
+def test_only_eligible_users_are_mailed_and_everyone_keeps_a_list(tmp_path):
+    # u5 is missing from the table, and nothing is known of u4's consent.
+    (tmp_path / "users.csv").write_text("user_id,consent\nu1,no\nu2,yes\nu3,yes\nu4,\n")
+
+    with pytest.raises(InputError, match="Name that with --users"):
+        publish(tmp_path, eligible_users="consent")
+    folder = publish(tmp_path, users=tmp_path / "users.csv", eligible_users="consent")
+
+    assert rows(folder, "select user_id from audiences order by 1") == [("u2",), ("u3",)]
+    assert rows(folder, "select count(distinct user_id) from recommendations") == [(5,)]
+
+
 def test_a_minimum_exposure_reaches_the_published_lists(tmp_path):
     items = ITEMS[ITEMS.item_id != "blank"]
 
