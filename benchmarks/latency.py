@@ -97,7 +97,7 @@ def check(split: Path, scratch: Path) -> None:
     both = arrived.merge(fitted.audience(), on=["item_id", "rank"], how="left")
     gap = (both.score_x - both.score_y).abs().max(skipna=False)
     print(
-        f"{split.name}: {n_rows:,} rows are equal. As new_items, scores differ by {gap:.1e} at most.",
+        f"{split.name}: {n_rows:,} rows are equal. As new_items, scores move by up to {gap:.0e}.",
         flush=True,
     )
 
