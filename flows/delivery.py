@@ -14,7 +14,7 @@ def deliver_everywhere(workspace: Workspace[Settings], run: Run) -> None:
     settings, faults = workspace.settings, []
     for url in settings.publish_to:
         try:
-            workspace.attempt("deliver", partial(deliver, run, url, settings.keep_runs))
+            workspace.attempt("deliver", partial(deliver, run, url, settings.keep_runs), run.folder)
         except FirstlightError as fault:
             faults.append(str(fault))
     if faults:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from firstlight.flows import dag
 from firstlight.flows.delivery import deliver_everywhere
+from firstlight.flows.experiment import carry_experiment, record_files
 from firstlight.flows.runtime.workspace import Workspace, files_of
 from firstlight.flows.screening import screen_inputs, screen_results
 from firstlight.flows.settings import Settings
@@ -50,6 +51,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     ]
     past_groups = list(_files(earlier, "item_groups").values())
     numbered = number_groups(fitted.sources.placed, split / "catalogue", past_groups)
+    experiment, warnings = carry_experiment(screened.log, split, earlier, settings)
     sources = ExportSources(
         stored=stored,
         log=screened.log,
@@ -66,19 +68,22 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
         placed=fitted.sources.placed,
         numbered=numbered,
         previous_groups=past_groups[-1] if past_groups else None,
+        past_lists=_files(earlier, "recommendations"),
+        past_audiences=_files(earlier, "audiences"),
+        experiment=experiment,
     )
     card = describe_model(fitted.model_parts, screened.log / SUMMARY, settings)
     runs = workspace.cache.runs
     summaries = _summaries(runs) | {"fit_model": fitted.sources.model / SUMMARY}
-    exported = export_results(sources, summaries, _files(earlier, "recommendations"), settings)
-    notes += screen_results(screened, exported, settings)
+    exported = export_results(sources, summaries, settings)
+    notes += warnings + screen_results(screened, exported, settings)
     report = write_report(exported, summaries, _stage_seconds(runs))
 
     manifest = workspace.manifest(results, [run.folder for run in runs])
     manifest = manifest.model_copy(update={"notes": manifest.notes + notes})
     model = model_files(fitted.model_parts) | files_of(card)
     files = files_of(exported, report) | {f"model/{name}": path for name, path in model.items()}
-    files |= screened.files
+    files |= screened.files | record_files(experiment)
     published: Run = workspace.attempt(
         "publish", lambda: shelf.publish(files, manifest, earlier), files
     )

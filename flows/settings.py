@@ -12,6 +12,7 @@ from firstlight.tasks.evaluation.papers.second_settings import SecondPaperSettin
 from firstlight.tasks.evaluation.papers.settings import PaperSettings
 from firstlight.tasks.evaluation.settings import EvaluationSettings
 from firstlight.tasks.ingest.settings import HoldOutSettings
+from firstlight.tasks.outputs.experiment.settings import ExperimentSettings
 from firstlight.tasks.outputs.publish.settings import DEFAULT_OUT, SAMPLE_OUT, PublishSettings
 from firstlight.tasks.serving.settings import RecommenderSettings, SavedModelSettings
 
@@ -31,6 +32,7 @@ class Settings(
     PublishSettings,
     SavedModelSettings,
     RecommenderSettings,
+    ExperimentSettings,
     frozen=True,
 ):
     """The settings of a run. With no inputs named, it runs on the bundled sample."""

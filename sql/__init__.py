@@ -17,3 +17,8 @@ def identifier(name: str) -> str:
 def literal(text: object) -> str:
     """Quote text for the few places where DuckDB takes no bound parameter."""
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def scan_parquet(path: object) -> str:
+    """Read one of our own files, without a folder called a=b on the way adding a column."""
+    return f"read_parquet({literal(path)}, hive_partitioning = false)"

@@ -82,7 +82,7 @@ def s3_server():
             "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         }
         command = [
-            *("weed", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
+            *("weed", "-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
             *("-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=256"),
             *(
                 "-master.raftHashicorp",
@@ -99,6 +99,8 @@ def s3_server():
                 yield environment
             finally:
                 server.kill()
+                for name, port in ports.items():  # No flag moves these.
+                    Path(f"/tmp/seaweedfs-{name.split('.')[0]}-grpc-{port}.sock").unlink(True)
 
 
 def s3_client(environment):

@@ -26,7 +26,7 @@ COMMANDS = re.findall(
     r"^(?:\$ )?(?:uv run )?firstlight ((?:show|query) .*?)(?: > \S+)?$", PAGES, re.MULTILINE
 )
 # A first run has nothing earlier to compare with, and the sample shows every new item.
-MAY_BE_EMPTY = re.compile("changes|outcomes|unexposed")
+MAY_BE_EMPTY = re.compile("changes|outcomes|unexposed|from lift|experiment_users")
 
 
 @pytest.fixture(scope="module")

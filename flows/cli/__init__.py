@@ -17,7 +17,7 @@ from firstlight.tasks.core.terminal import printable_lines
 _COMMANDS = {
     "run": ("commands", "Recommend the new items. With no inputs, run on the bundled sample."),
     "check": ("commands", "Read the inputs, and show their roles, kinds, counts and problems."),
-    "show": ("show", "Show one user, item or group of the latest results."),
+    "show": ("show", "Show one user, item or group of the latest results, or the lift."),
     "query": ("query", "Run SQL against the latest results."),
     "evaluate": ("commands", "Backtest the methods on your own data."),
     "serve": ("commands", "Run on a schedule: --cron or --interval."),

@@ -33,6 +33,7 @@ HEADINGS = {
     "evaluation": "Backtest",
     "papers": "Papers",
     "tables": "Results",
+    "experiment": "Results",
     "publish": "Results",
     "core": "Running",
     "flows": "Running",

@@ -5,6 +5,7 @@ from typing import Literal
 
 from duckdb import DuckDBPyConnection
 
+from firstlight.flows.cli.lift import show_lift
 from firstlight.flows.cli.reading import column_names, latest_results, print_line, print_table
 from firstlight.sql import literal, read_sql
 from firstlight.tasks.core.errors import InputError
@@ -19,29 +20,40 @@ _SECTIONS: dict[Subject, tuple[str, ...]] = {
 }
 
 
-def show(kind: Subject, id: str, /, *, out: Path | None = None) -> None:
-    """Show one user, item or group of the latest results.
+def show(
+    kind: Literal[Subject, "lift"], id: str | None = None, /, *, out: Path | None = None
+) -> None:
+    """Show one user, item or group of the latest results, or the lift against the control.
 
     Args:
-        kind: What the id names.
+        kind: What the id names, or lift, which takes none.
         id: The user's, item's or group's id. For a part of a title, the error lists the ids.
         out: The folder of results. Default: firstlight-out, or else firstlight-sample.
     """
-    wanted = literal(id.strip())
+    if (kind == "lift") != (id is None):
+        raise InputError(f"Write `firstlight show {kind}{'' if kind == 'lift' else ' ID'}`.")
     with latest_results(out) as connection:
-        heading, *tables = connection.extract_statements(read_sql(f"show/{kind}", id=wanted))
-        found = connection.execute(heading).fetchone()
-        if found is None:
-            raise InputError(
-                f"The latest results have no {kind} {id!r}. {_hint(connection, kind, wanted)}"
-            )
-        print_line(found[0], "bold")
-        for title, statement in zip(_SECTIONS[kind], tables, strict=True):
-            rows = connection.execute(statement).fetchall()
-            print()
-            print_line(title if rows else f"{title}: none", "bold")
-            if rows:
-                print_table(column_names(connection), rows)
+        if kind == "lift":
+            show_lift(connection)
+        else:
+            _show_one(connection, kind, str(id))
+
+
+def _show_one(connection: DuckDBPyConnection, kind: Subject, id: str) -> None:
+    wanted = literal(id.strip())
+    heading, *tables = connection.extract_statements(read_sql(f"show/{kind}", id=wanted))
+    found = connection.execute(heading).fetchone()
+    if found is None:
+        raise InputError(
+            f"The latest results have no {kind} {id!r}. {_hint(connection, kind, wanted)}"
+        )
+    print_line(found[0], "bold")
+    for title, statement in zip(_SECTIONS[kind], tables, strict=True):
+        rows = connection.execute(statement).fetchall()
+        print()
+        print_line(title if rows else f"{title}: none", "bold")
+        if rows:
+            print_table(column_names(connection), rows)
 
 
 def _hint(connection: DuckDBPyConnection, kind: Subject, wanted: str) -> str:

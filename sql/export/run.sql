@@ -39,3 +39,7 @@ create table internal.hits (
     like_count bigint
 );
 comment on table internal.hits is 'The counts behind the outcomes views.';
+
+create table internal.audience_hits as
+select run_id, rank, recommendation_count as place_count, hit_count, like_count from internal.hits;
+comment on table internal.audience_hits is 'The counts behind audience_outcomes.';

@@ -9,6 +9,7 @@ select attribute, attribute_code, attribute_code in (
     where items.item_id = id::varchar
 ) as is_owned
 from main.attributes;
+comment on macro table internal.marked_attributes is 'Each attribute, and whether an item has it.';
 
 create macro interrelated_attributes(id) as table
 select

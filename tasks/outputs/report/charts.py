@@ -48,7 +48,7 @@ def bar_chart(
     for bar, value in zip(from_top, values.values(), strict=True):
         x, y, width, depth = (float(bar.get(side)) for side in ("x", "y", "width", "height"))
         place = {"x": f"{x + width + 5:.0f}", "y": f"{y + depth / 2:.0f}", "dy": "0.35em"}
-        ElementTree.SubElement(bars, "text", place).text = _number(value)
+        ElementTree.SubElement(bars, "text", place).text = rounded(value)
     return _svg(drawing, height, "bar-chart", axis_title)
 
 
@@ -66,7 +66,7 @@ def line_chart(
     )
 
 
-def _number(value: float) -> str:
+def rounded(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
 
 

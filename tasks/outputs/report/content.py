@@ -38,7 +38,8 @@ def report_content(
         "new_items": _within_budget(rows(read_sql("report/new_items"))),
         "groups": rows(read_sql("report/groups")),
         "rules": rows(read_sql("report/rules")),
-        "outcomes": rows("from outcomes_by_run order by run_id desc limit 10"),
+        "outcomes": rows(read_sql("report/outcomes")),
+        "lifts": _latest_lifts(rows(read_sql("show/lift"))),
         "changes": rows("from changes where row_count > 0"),
         "columns": rows("from catalogue_columns limit 100"),
         "total_seconds": sum(stage_seconds.values()),
@@ -46,16 +47,40 @@ def report_content(
     }
 
 
-def _quality(blend: Mapping[str, Any], method: str) -> dict[str, object]:
+def _quality(findings: Mapping[str, Any], method: str) -> dict[str, object]:
     """Chart what the default method measured on the items that it hid from itself."""
-    holdout = blend.get("holdout")
-    shares = {name: round(100 * share) for name, share in blend.get("column_worth", {}).items()}
-    scores = holdout and {method: holdout["ndcg"], "random order": holdout["random_ndcg"]}
+    holdout = {k: v for k, v in (findings.get("holdout") or {}).items() if v is not None}
+    shares = {name: round(100 * share) for name, share in findings.get("column_worth", {}).items()}
+    keys = {method: "ndcg", "trending": "trending_ndcg", "random order": "random_ndcg"}
+    scores = {name: holdout[key] for name, key in keys.items() if key in holdout}
     return {
         "holdout": holdout,
+        "gain": _gain(holdout),
         "quality_chart": scores and bar_chart(scores, "NDCG@20, where 1 is perfect", {method}),
         "column_chart": shares and bar_chart(_largest(shares), "Share, in percent"),
     }
+
+
+def _gain(holdout: Mapping[str, Any]) -> dict[str, str] | None:
+    """Word the headline: the gain over trending, which is what a shop would otherwise show."""
+    if holdout.get("trending_ndcg"):
+        gain = holdout["ndcg"] / holdout["trending_ndcg"] - 1
+        return {"figure": f"{gain:+,.0%}", "words": "against trending, in a trial"}
+    if "trending_ndcg" not in holdout and holdout.get("random_ndcg"):
+        multiple = holdout["ndcg"] / holdout["random_ndcg"]
+        return {"figure": f"{multiple:,.1f} times", "words": "random order, in a trial"}
+    return None
+
+
+def _latest_lifts(lifts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Keep the latest experiment, and place its intervals on one scale with zero in the middle."""
+    latest = [row for row in lifts if row["experiment"] == lifts[0]["experiment"]]
+    keys = ("lift_low", "lift", "lift_high")
+    reach = max((abs(row[key] or 0) for row in latest for key in keys), default=0) or 1
+    return [
+        row | {"positions": [f"{50 + 47 * (row[key] or 0) / reach:.1f}%" for key in keys]}
+        for row in latest
+    ]
 
 
 def _largest(values: Mapping[str, float]) -> dict[str, float]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from firstlight.tasks.outputs.report.charts import clipped
+from firstlight.tasks.outputs.report.charts import clipped, rounded
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -18,6 +18,10 @@ def render_page(template: Path, **context: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        clip=clipped, whole="{:,.0f}".format, percent="{:.1%}".format, decimal="{:.2f}".format
+        clip=clipped,
+        number=rounded,
+        whole="{:,.0f}".format,
+        percent="{:.1%}".format,
+        decimal="{:.2f}".format,
     )
     return environment.get_template(template.name).render(context)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from firstlight.sql import literal, read_sql
+from firstlight.sql import literal, read_sql, scan_parquet
 from firstlight.tasks.core import store
 from firstlight.tasks.core.dataset import Catalogue, Interactions
 from firstlight.tasks.core.resources import database
@@ -22,7 +22,17 @@ from firstlight.tasks.outputs.tables.settings import ExportSettings
 from firstlight.tasks.outputs.tables.sources import ExportSources
 from firstlight.tasks.ranking.records import Constraints, Eligibility
 
-_VIEWS = ("inputs", "lists", "groups", "interrelated", "changes", "outcomes", "quality", "contents")
+_VIEWS = (
+    "inputs",
+    "lists",
+    "groups",
+    "interrelated",
+    "changes",
+    "outcomes",
+    "lift",
+    "quality",
+    "contents",
+)
 CHECKS = (
     "repeated_pairs",
     "broken_ranks",
@@ -104,10 +114,9 @@ def add_inputs(connection: DuckDBPyConnection, sources: ExportSources) -> None:
 
 def add_results(connection: DuckDBPyConnection, sources: ExportSources, files: Path) -> None:
     for name in RESULT_TABLES:
-        rows = (
-            f"select columns(lambda name: name != 'run_id') from {_scan(files / f'{name}.parquet')}"
-        )
-        connection.execute(f"create table {name} as {rows}")
+        rows = scan_parquet(files / f"{name}.parquet")
+        columns = "columns(lambda name: name != 'run_id')"
+        connection.execute(f"create table {name} as select {columns} from {rows}")
     assigned = read_parquet(sources.placed / "user_groups.parquet")
     lasting_ids = np.load(sources.numbered / "group_ids.npy")[assigned["group_id"].to_numpy()]
     _run(
@@ -142,8 +151,8 @@ def add_run(
     )
     connection.execute("alter table run_info add column run_id varchar")  # Filled at publication.
     connection.execute(
-        f"insert into rejects by name from {_scan(sources.log / 'rejects.parquet')};"
-        f"insert into rejects by name from {_scan(sources.items / 'rejects.parquet')}"
+        f"insert into rejects by name from {scan_parquet(sources.log / 'rejects.parquet')};"
+        f"insert into rejects by name from {scan_parquet(sources.items / 'rejects.parquet')}"
     )
     findings: list[dict[str, object]] = []
     for name, summary in sorted(summaries.items()):
@@ -169,18 +178,6 @@ def add_run(
 def add_views(connection: DuckDBPyConnection) -> None:
     for name in _VIEWS:
         connection.execute(read_sql(f"views/{name}"))
-
-
-def add_earlier_runs(
-    connection: DuckDBPyConnection, earlier: Mapping[str, Path], previous_groups: Path | None
-) -> None:
-    """Count the hits on each earlier run's lists, and the changes since the last of them."""
-    for run_id, lists in earlier.items():
-        connection.execute(read_sql("export/outcomes", lists=_scan(lists), run_id=literal(run_id)))
-    if earlier and previous_groups:
-        run_id, lists = list(earlier.items())[-1]
-        scans = {"lists": _scan(lists), "groups": _scan(previous_groups)}
-        connection.execute(read_sql("export/previous", run_id=literal(run_id), **scans))
 
 
 def add_checks(connection: DuckDBPyConnection) -> dict[str, int]:
@@ -235,12 +232,7 @@ def _run(connection: DuckDBPyConnection, script: str, **inputs: pa.Table | Path)
     """Run a script of sql/export, which reads these tables and Parquet files by name."""
     for name, source in inputs.items():
         if isinstance(source, Path):
-            connection.execute(f"create temp view {name} as from {_scan(source)}")
+            connection.execute(f"create temp view {name} as from {scan_parquet(source)}")
         else:
             connection.register(name, source)
     connection.execute(read_sql(f"export/{script}"))
-
-
-def _scan(path: Path) -> str:
-    # Otherwise a folder called a=b on the way would add a column.
-    return f"read_parquet({literal(path)}, hive_partitioning = false)"

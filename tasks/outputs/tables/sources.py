@@ -17,6 +17,8 @@ class ExportSources:
         placed: Today's groups, for each user's.
         numbered: Each item's group, under the ids that last from run to run.
         previous_groups: The previous run's item_groups.parquet, if there is one.
+        past_lists, past_audiences: Each earlier run's file by its id, oldest first.
+        experiment: The record of --control-share, if there has ever been one.
     """
 
     stored: Path
@@ -34,3 +36,6 @@ class ExportSources:
     placed: Path
     numbered: Path
     previous_groups: Path | None
+    past_lists: dict[str, Path]
+    past_audiences: dict[str, Path]
+    experiment: Path | None

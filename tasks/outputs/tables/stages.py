@@ -9,7 +9,7 @@ from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.core import store
 from firstlight.tasks.core.dataset import Interactions
 from firstlight.tasks.core.summary import write_summary
-from firstlight.tasks.outputs.tables import DATABASE, database
+from firstlight.tasks.outputs.tables import DATABASE, database, past
 from firstlight.tasks.outputs.tables.database import add_history, writing_to
 from firstlight.tasks.outputs.tables.files import write_files
 from firstlight.tasks.outputs.tables.glossary import comment_columns
@@ -29,13 +29,12 @@ def export_results(
     out: Path,
     sources: ExportSources,
     summaries: dict[str, Path],
-    earlier: dict[str, Path],
     settings: ExportSettings,
 ) -> None:
     """Write the Parquet files and the database, and check them.
 
-    `summaries` holds each stage's summary, and `earlier` each past run's recommendations, oldest
-    first. A failed check is reported in the summary, for the guard to act on.
+    `summaries` holds each stage's summary. A failed check is reported in this stage's own, for
+    the guard to act on.
     """
     counts = write_files(sources, out)
     stages = {name: json.loads(path.read_bytes()) for name, path in summaries.items()}
@@ -44,12 +43,15 @@ def export_results(
         database.add_inputs(connection, sources)
         database.add_results(connection, sources, out)
         database.add_run(connection, sources, stages, settings)
+        past.add_experiment(connection, sources.experiment)
         database.add_views(connection)
-        database.add_earlier_runs(connection, earlier, sources.previous_groups)
+        past.add_earlier_runs(connection, sources)
         checks = database.add_checks(connection)
         comment_columns(connection)
         examples = connection.sql(read_sql("export/examples")).to_arrow_table().to_pylist()
         [(unexposed,)] = connection.sql(read_sql("export/unexposed_count")).fetchall()
+        lifts = connection.sql("select verdict from lift where is_running limit 1").fetchall()
+    notes = [f"Against the control: {verdict}" for (verdict,) in lifts]
     note = f"Eligible new items in nobody's list: {unexposed:,}. --min-exposure gives them places."
     counts["unexposed_items"] = unexposed
-    write_summary(out, counts, [note] if unexposed else [], checks=checks, examples=examples)
+    write_summary(out, counts, [note] * bool(unexposed) + notes, checks=checks, examples=examples)

@@ -2,6 +2,7 @@ const items = JSON.parse(document.getElementById("new-items").textContent);
 const [search, found, rows, more] = ["search", "found", "matches", "more"].map((id) =>
   document.getElementById(id),
 );
+const headings = rows.parentElement.tHead.rows[0].cells;
 const FIRST_ROWS = 5;
 const MORE_ROWS = 25;
 
@@ -12,6 +13,8 @@ for (const item of items) item.words = plain(`${item.id} ${item.title} ${item.gr
 // Only textContent ever receives the catalogue's text, so a title cannot become markup.
 function addCell(row, text, className, detail) {
   const cell = Object.assign(row.insertCell(), { textContent: text, className });
+  // A phone stacks the cells, and shows each one's heading beside it.
+  if (cell.cellIndex) cell.dataset.label = headings[cell.cellIndex].textContent;
   if (detail) cell.append(Object.assign(document.createElement("small"), { textContent: detail }));
 }
 

@@ -109,6 +109,7 @@ FIRST_RUN = {
         [("rules", "table"), ("user_list(id)", "macro"), ("user_lists", "view")],
     ),
     "run_info": ("select format_version, eligible from run_info", [(FORMAT_VERSION, "in_stock")]),
+    "lift": ("from lift", []),  # See tests/tasks/outputs/experiment.
     "nothing earlier": (
         "select count(*) from (select 1 from changes union all select 1 from list_changes "
         "union all select 1 from item_changes union all select 1 from outcomes_by_run)",
@@ -126,6 +127,10 @@ SECOND_RUN = {
     "outcomes_by_run": (
         "select observed_hit_rate, observed_like_rate from outcomes_by_run",
         [(2 / 6, 1 / 6)],
+    ),
+    "audience_outcomes": (
+        "select place_count, hit_count, observed_like_rate from audience_outcomes",
+        [(6, 2, 1 / 6)],
     ),
     "list_changes": (
         "select item_id, change, previous_rank, rank from list_changes where user_id = 'u5' "
@@ -188,6 +193,18 @@ def test_view_gives_the_known_answer(databases, view):
     sql, expected = (FIRST_RUN | SECOND_RUN)[view]
 
     assert rows(databases[view in SECOND_RUN], sql) == expected
+
+
+def test_an_interaction_is_credited_only_to_the_last_run_that_offered_it(tmp_path):
+    # The second run drops new-h from u5's list and u2 from its audience, and keeps it for u1.
+    first, second = publish(tmp_path), publish(tmp_path, top=1, audience_size=1)
+    bought = {user: RATINGS[user] | {"new-h": 5} for user in ("u1", "u2", "u5")}
+
+    folder = publish(tmp_path, RATINGS | bought)
+
+    for view, hits in {"outcomes_by_run": (1, 2), "audience_outcomes": (2, 1)}.items():
+        found = rows(folder, f"select run_id, hit_count from {view} order by 1")
+        assert found == list(zip((first.name, second.name), hits, strict=True))
 
 
 def test_every_view_and_macro_has_a_known_answer(databases):
