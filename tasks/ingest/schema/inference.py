@@ -103,7 +103,9 @@ def infer_schema(
     titles = Titles(named(settings.label_column, "--label-column"))
     if not titles.columns and layout.noun == "item":
         titles = Titles.find(columns, finder.profiles, known.cells.num_rows)
-    schema = TableSchema(layout, derived, columns, spellings, titles, added.name if added else None)
+    schema = TableSchema(
+        layout, derived, tuple(columns), spellings, titles, added.name if added else None
+    )
     return Inferred(schema, set(chosen), notes)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache
 
 from firstlight.tasks.ingest.schema.roles import words
 
@@ -38,11 +38,14 @@ PATH = r"(.*_)?(categor(y|ies)|taxonomy|breadcrumbs?|product_type)(_(code|path|t
 
 _TYPE_SUFFIX = r"(?s)(.+):(token|token_seq|float|float_seq)"
 
-_words = lru_cache(maxsize=2**14)(words)
-
 
 def is_named(name: str, *patterns: str) -> bool:
-    return any(re.fullmatch(pattern, _words(name)) for pattern in patterns)
+    return _any_of(patterns).fullmatch(words(name)) is not None
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
 
 
 def is_code(name: str) -> bool:

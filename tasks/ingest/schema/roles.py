@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from firstlight.tasks.core.errors import InputError
 
@@ -146,6 +147,7 @@ ADDED = Role(
 )
 
 
+@lru_cache(maxsize=2**15)
 def words(name: str) -> str:
     """Spell a name in lower case with underscores, and without a suffix that gives its type.
 

@@ -42,7 +42,7 @@ class TableSchema:
 
     layout: Layout
     derived: Derived
-    columns: list[ColumnSchema]
+    columns: tuple[ColumnSchema, ...]
     spellings: pa.Table
     titles: Titles
     added_column: str | None = None
@@ -58,7 +58,7 @@ class TableSchema:
             replace(column, left_out=reasons[column.name]) if column.name in reasons else column
             for column in self.columns
         ]
-        return replace(self, columns=columns)
+        return replace(self, columns=tuple(columns))
 
     def read(self, rows: pa.Table) -> "TypedTable":
         """Read rows as a user has them: under the saved names, in any types. Absent is blank."""

@@ -3,6 +3,7 @@
 import html
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -33,6 +34,8 @@ MARKUP = r"(?i)</[a-z][a-z0-9]*>|<(br|hr|img|p|li|div|meta)\b[^<>]*>"
 
 _TAGS = r"(?is)<!--.*?-->|<script\b.*?</script>|<style\b.*?</style>|</?[a-z][^<>]*>"
 _BARE_YEAR = r"^(1[5-9]|20)\d\d$"
+_PLAIN_FLAGS = pa.array(["0", "1", "false", "true", "False", "True"])
+_PLAIN_DATE = r"^[12]\d{3}-\d\d-\d\d([ T]\d\d:\d\d:\d\d)?$"
 _STRINGS = pa.list_(pa.string())
 
 
@@ -98,7 +101,8 @@ def _from_text(schema: ColumnSchema, texts: pa.Array) -> pa.Array:
         case "date":
             return _days(schema, texts)
         case "flag":
-            return completed(pa.nulls(len(texts), pa.bool_()), texts, "as_flag(cell)")
+            plain = pc.if_else(pc.is_in(texts, _PLAIN_FLAGS), texts, None).cast(pa.bool_())
+            return completed(plain, texts, "as_flag(cell)")
         case "text":
             return _prose(texts)
         case "list":
@@ -128,6 +132,9 @@ def _days(schema: ColumnSchema, texts: pa.Array) -> pa.Array:
         seconds = seconds_sql("nullif(plain_number(cell), 0)", usual)
         readings.insert(0, f"case when not regexp_matches(cell, '{_BARE_YEAR}') then {seconds} end")
     days = pa.nulls(len(texts), pa.float64())
+    with suppress(pa.ArrowInvalid):
+        plain = pc.if_else(pc.match_substring_regex(texts, _PLAIN_DATE), texts, None)
+        days = pc.divide(plain.cast(pa.timestamp("s")).cast(pa.int64()), float(SECONDS_A_DAY))
     for reading in readings:
         days = completed(days, texts, f"real_time({reading}) / {SECONDS_A_DAY}")
     return days
