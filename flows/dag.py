@@ -74,8 +74,7 @@ def fit(
     sources = Sources(
         known=model.known,
         model=model.model,
-        history=split / "history",
-        catalogue=split / "catalogue",
+        split=split,
         features=described.features,
         candidates=chosen / "candidates.npy",
         neighbours=described.neighbours,

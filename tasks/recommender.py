@@ -72,15 +72,21 @@ class Recommender:
         self,
         interactions: TableLike = None,
         items: TableLike = None,
+        users: TableLike = None,
         *,
         attributes: Sequence[TableLike] | TableLike = None,
     ) -> Self:
-        """Fit on a log and a catalogue, with any long tables of attributes. Return this model."""
+        """Fit on a log and a catalogue, with any users and long tables. Return this model."""
         is_several = isinstance(attributes, list | tuple) and not any(
             isinstance(each, dict) for each in attributes
         )
         long_tables = attributes if attributes is None or is_several else [attributes]
-        tables = {"interactions": interactions, "items": items, "attributes": long_tables}
+        tables = {
+            "interactions": interactions,
+            "items": items,
+            "users": users,
+            "attributes": long_tables,
+        }
         with self._working():
             given = {name: table for name, table in tables.items() if table is not None}
             self._hold(*fit_in_memory(given, self.settings))

@@ -6,6 +6,7 @@ items shift catalogue rows, never known rows.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -209,9 +210,26 @@ class Catalogue:
         """Return each known row's catalogue row."""
         return np.flatnonzero(self.known_rows >= 0)
 
-    def with_early(self, history: Interactions) -> Interactions:
-        """Return all interactions by catalogue row, given those with known items by known row."""
-        return history.renumbered(self.rows_of_known(), len(self.is_new)).joined(self.early)
+
+@dataclass(frozen=True)
+class Dataset:
+    """The interactions and the items, with the ids behind their rows.
+
+    Attributes:
+        users: `user_id`, by user row.
+        history: The interactions with known items, by known row. Models learn from these alone.
+    """
+
+    users: pa.Table
+    history: Interactions
+    catalogue: Catalogue
+
+    @cached_property
+    def interactions(self) -> Interactions:
+        """The interactions with known and new items together, by catalogue row."""
+        catalogue = self.catalogue
+        known = self.history.renumbered(catalogue.rows_of_known(), len(catalogue.is_new))
+        return known.joined(catalogue.early)
 
 
 def rows_among(items: pa.Table, others: pa.Table) -> np.ndarray:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from types import UnionType
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ _ReadArray = Callable[[Path], np.ndarray]
 
 _SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 _FIELDS, _TYPE, _KEYS = "fields.json", "__type__", "__keys__"
+_reading = Lock()
 
 
 def save(record: Any, folder: Path) -> None:
@@ -36,7 +38,13 @@ def load(kind: type[Record], folder: Path, *, mapped: bool = True) -> Record:
 
     Mapped arrays cost nothing until they are used, but their files must not change.
     """
-    record: Record = _load_folder(kind, folder, _mapped if mapped else np.load)
+    record: Record = _load_folder(kind, folder, _mapped if mapped else _read)
+    return record
+
+
+def load_part(kind: type[Record], folder: Path) -> Record:
+    """Read only the fields that `kind` has, of a record that was saved as a subclass of it."""
+    record: Record = _load_fields(kind, _plain_fields(folder), folder, _mapped)
     return record
 
 
@@ -70,7 +78,7 @@ def _save_folder(
 
 
 def _load_folder(hint: Any, folder: Path, read: _ReadArray) -> Any:
-    plain = json.loads((folder / _FIELDS).read_text(encoding="utf-8"))
+    plain = _plain_fields(folder)
     if _KEYS in plain:
         keys = plain[_KEYS]
         count = keys if isinstance(keys, int) else len(keys)
@@ -82,6 +90,14 @@ def _load_folder(hint: Any, folder: Path, read: _ReadArray) -> Any:
     kind = next((each for each in _classes(hint) if each.__name__ == plain[_TYPE]), None)
     if kind is None:
         raise ValueError(f"{folder} holds a {plain[_TYPE]}, which is no {hint}")
+    return _load_fields(kind, plain, folder, read)
+
+
+def _plain_fields(folder: Path) -> dict[str, Any]:
+    return dict(json.loads((folder / _FIELDS).read_bytes()))
+
+
+def _load_fields(kind: Any, plain: Mapping[str, Any], folder: Path, read: _ReadArray) -> Any:
     hints = _hints(kind)
     return kind(
         **{f.name: _load_value(f.name, hints[f.name], plain, folder, read) for f in fields(kind)}
@@ -154,4 +170,10 @@ def _adapter(hint: Any) -> TypeAdapter[Any]:
 
 def _mapped(path: Path) -> np.ndarray:
     # Copy-on-write, because Numba would compile every kernel again for read-only arrays.
-    return np.asarray(np.load(path, mmap_mode="c"))
+    return _read(path, "c")
+
+
+def _read(path: Path, mmap_mode: Literal["c"] | None = None) -> np.ndarray:
+    # NumPy reads a header with Python's parser, which can fail in two threads at once in 3.11.
+    with _reading:
+        return np.asarray(np.load(path, mmap_mode=mmap_mode))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from firstlight.tasks.core import store
-from firstlight.tasks.core.dataset import Catalogue, Interactions
+from firstlight.tasks.core.dataset import Dataset, Interactions
 from firstlight.tasks.evaluation import measures
 from firstlight.tasks.evaluation.sources import Trial
 from firstlight.tasks.evaluation.truth import likes_by_item, predicted_ratings, read_truth
@@ -36,12 +36,12 @@ class Judge:
     @classmethod
     def of(cls, trial: Trial) -> Self:
         candidates = np.load(trial.candidates)
-        catalogue = store.load(Catalogue, trial.split / "catalogue")
+        dataset = store.load_part(Dataset, trial.split)
         return cls(
             load_scorer(trial.scorer),
-            catalogue.with_early(store.load(Interactions, trial.split / "history")),
+            dataset.interactions,
             read_truth(trial.truth, trial.split, candidates),
-            catalogue.items["item_id"].take(candidates).to_pylist(),
+            dataset.catalogue.items["item_id"].take(candidates).to_pylist(),
         )
 
     def by_user(self, lists: np.ndarray) -> pd.DataFrame:

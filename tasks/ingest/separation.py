@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from firstlight.tasks.core.dataset import Attributes, Catalogue, Interactions
+from firstlight.tasks.core.dataset import Attributes, Catalogue, Dataset
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.leaks import find_leaking
 from firstlight.tasks.ingest.merging import merge_events
@@ -37,11 +37,11 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class Split:
-    history: Interactions
+class Split(Dataset):
+    """A dataset with its items' attributes: the known items' alone, and by catalogue row."""
+
     known: Attributes
     attributes: Attributes
-    catalogue: Catalogue
     schema: TableSchema
 
 
@@ -107,9 +107,8 @@ def separate(log: Log, survey: Survey, settings: SeparationSettings) -> Split:
     early = merge_events(log, novelty.for_log(new_rows), n_items, scale)
     table = survey.table
     return Split(
+        log.users.select(["user_id"]),
         history,
-        replace(table.attributes, table=table.attributes.table.filter(is_known)),
-        table.attributes,
         Catalogue(
             table.items,
             novelty.is_new,
@@ -119,6 +118,8 @@ def separate(log: Log, survey: Survey, settings: SeparationSettings) -> Split:
             novelty.now,
             novelty.rule,
         ),
+        replace(table.attributes, table=table.attributes.table.filter(is_known)),
+        table.attributes,
         table.schema,
     )
 

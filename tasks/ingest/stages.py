@@ -131,7 +131,6 @@ def separate_items(
     survey = survey_items(events, store.load(Items, items), settings, earlier, saved)
     split = separate(events, survey, settings)
     store.save(split, out)
-    pq.write_table(events.users.select(["user_id"]), out / "users.parquet")
     pq.write_table(survey.table.for_sql, out / "catalogue.parquet")
     summarise(events, survey, split, settings).write(out)
 

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from firstlight.tasks.core.dataset import Catalogue, Interactions, NewRule, rows_among
+from firstlight.tasks.core.dataset import Catalogue, Dataset, Interactions, NewRule, rows_among
 from firstlight.tasks.features.records import Features
 from firstlight.tasks.groups.mining.records import pair_confidences
 from firstlight.tasks.groups.records import Groups, Placement
@@ -122,12 +122,12 @@ class Today:
     def of(
         cls,
         known: KnownItems,
-        history: Interactions,
-        catalogue: Catalogue,
+        dataset: Dataset,
         features: Features,
         neighbours: Neighbours,
         placement: Placement,
     ) -> Self:
+        catalogue = dataset.catalogue
         described = Candidates(
             items=catalogue.items,
             catalogue_rows=np.arange(len(catalogue.is_new), dtype=np.int32),
@@ -138,7 +138,7 @@ class Today:
             neighbours=neighbours,
             placement=placement,
         )
-        return cls(known, described, catalogue.with_early(history), catalogue.now)
+        return cls(known, described, dataset.interactions, catalogue.now)
 
     @cached_property
     def rows_of_known(self) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from firstlight.tasks.core import store
-from firstlight.tasks.core.dataset import Catalogue, Interactions
+from firstlight.tasks.core.dataset import Dataset
 from firstlight.tasks.features.records import Features
 from firstlight.tasks.groups.records import Placement
 from firstlight.tasks.models.inputs import KnownItems, Today
@@ -18,8 +18,7 @@ class Sources:
     Attributes:
         known: The KnownItems.
         model: What the method learned, with the summary of its findings.
-        history: Interactions with the items that are known today.
-        catalogue: The Catalogue.
+        split: Today's Dataset.
         features: Features by catalogue row.
         candidates: The file of ascending catalogue rows that may be listed, as .npy.
         neighbours: Each catalogue row's nearest known items.
@@ -28,8 +27,7 @@ class Sources:
 
     known: Path
     model: Path
-    history: Path
-    catalogue: Path
+    split: Path
     features: Path
     candidates: Path
     neighbours: Path
@@ -38,8 +36,7 @@ class Sources:
     def today(self) -> Today:
         return Today.of(
             store.load(KnownItems, self.known),
-            store.load(Interactions, self.history),
-            store.load(Catalogue, self.catalogue),
+            store.load_part(Dataset, self.split),
             store.load(Features, self.features),
             store.load(Neighbours, self.neighbours),
             store.load(Placement, self.placed / "placement"),

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.core import store
-from firstlight.tasks.core.dataset import Catalogue, Interactions
+from firstlight.tasks.core.dataset import Catalogue, Dataset
 from firstlight.tasks.core.summary import write_summary
 from firstlight.tasks.ingest.summaries import Summary
 from firstlight.tasks.models.registry import load_scorer
@@ -209,8 +209,7 @@ def rank_default(
 
 
 def _ranker(scorer: Path, split: Path, constraints: Path) -> Ranker:
-    catalogue = store.load(Catalogue, split / "catalogue")
-    history = catalogue.with_early(store.load(Interactions, split / "history"))
+    history = store.load_part(Dataset, split).interactions
     return Ranker(load_scorer(scorer), history, store.load(Constraints, constraints))
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from firstlight.tasks.core.dataset import Dataset
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.models.base import Predictor
 from firstlight.tasks.models.inputs import Candidates, Today
@@ -28,8 +29,9 @@ class Answers:
     def __init__(self, parts: ModelParts, settings: RecommenderSettings) -> None:
         self.parts, self.settings = parts, settings
         catalogue, user_ids = parts.catalogue, parts.users["user_id"]
+        dataset = Dataset(parts.users, parts.history, catalogue)
         self.today = Today.of(
-            parts.known, parts.history, catalogue, parts.features, parts.neighbours, parts.placement
+            parts.known, dataset, parts.features, parts.neighbours, parts.placement
         )
         is_wanted = catalogue.is_new | (settings.candidates == "all")
         self._eligibility = self._admit(self.today.catalogue, parts.item_columns, is_wanted)

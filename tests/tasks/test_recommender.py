@@ -177,6 +177,23 @@ def test_polars_arrow_and_files_fit_the_same_model(tmp_path):
     assert any("'tag'" in note for note in first.notes)
 
 
+def test_only_eligible_users_join_audiences_and_their_table_is_not_saved(tmp_path):
+    user_ids = sorted(shop.RATINGS)
+    users = pd.DataFrame(
+        {"user_id": user_ids, "email": [f"{each}@example.org" for each in user_ids]}
+    )
+    users["has_consent"] = users.user_id != "u1"
+    model = Recommender(**shop.SETTINGS, eligible_users="has_consent")
+    model.fit(shop.log_of(shop.RATINGS), shop.ITEMS, users).save(tmp_path)
+    loaded = Recommender.load(tmp_path)
+
+    assert set(loaded.audience().user_id) == set(user_ids) - {"u1"}
+    assert set(loaded.audience(new_items=shop.ITEMS[6:7]).user_id) == {"u2", "u5"}
+    assert len(loaded.recommend("u1"))
+    for path in tmp_path.rglob("*.parquet"):
+        assert "example.org" not in pd.read_parquet(path).to_csv()
+
+
 def test_threads_may_ask_at_once(model):
     user_ids = sorted(set(LOG.user_id))[:8]
     with ThreadPoolExecutor(4) as pool:
