@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from duckdb import DuckDBPyConnection
+from duckdb import DuckDBPyConnection, Statement
 
 from firstlight.flows.cli.lift import show_lift
 from firstlight.flows.cli.reading import column_names, latest_results, print_line, print_table
@@ -44,16 +44,28 @@ def _show_one(connection: DuckDBPyConnection, kind: Subject, id: str) -> None:
     heading, *tables = connection.extract_statements(read_sql(f"show/{kind}", id=wanted))
     found = connection.execute(heading).fetchone()
     if found is None:
-        raise InputError(
-            f"The latest results have no {kind} {id!r}. {_hint(connection, kind, wanted)}"
-        )
+        missing = f"The latest results have no {kind} {id!r}. {_hint(connection, kind, wanted)}"
+        if kind != "user" or not _has_default_list(connection):
+            raise InputError(missing)
+        print_line(missing)
+        _show_section(connection, "Default list", read_sql("show/visitor", id=wanted))
+        return
     print_line(found[0], "bold")
     for title, statement in zip(_SECTIONS[kind], tables, strict=True):
-        rows = connection.execute(statement).fetchall()
-        print()
-        print_line(title if rows else f"{title}: none", "bold")
-        if rows:
-            print_table(column_names(connection), rows)
+        _show_section(connection, title, statement)
+
+
+def _show_section(connection: DuckDBPyConnection, title: str, statement: Statement | str) -> None:
+    rows = connection.execute(statement).fetchall()
+    print()
+    print_line(title if rows else f"{title}: none", "bold")
+    if rows:
+        print_table(column_names(connection), rows)
+
+
+def _has_default_list(connection: DuckDBPyConnection) -> bool:
+    """Version 0.1.0 published none."""
+    return bool(connection.sql("from duckdb_tables() where table_name = 'default_list'").fetchall())
 
 
 def _hint(connection: DuckDBPyConnection, kind: Subject, wanted: str) -> str:

@@ -63,7 +63,6 @@ def test_text_cannot_style_the_terminal(ask):
         (("query", "drop table rules"), "read-only"),
         (("query", ""), "empty"),
         (("query", "select 1 as a, 2 as a", "--format", "json"), "Two columns are called 'a'"),
-        (("show", "user", "U1'; --"), "The nearest ids are 'u1'"),
         (("show", "item", "ghost"), "The nearest ids are 'new-h'"),
         (("show", "group", "x"), "no group 'x'"),
     ],
@@ -83,6 +82,13 @@ def test_show_user_item_and_group(ask, out):
     assert "Audience: none" in item
     assert "Crypt" in item
     assert "genre: comedy" in ask("show", "group", str(group))
+
+
+def test_an_unknown_user_is_shown_the_nearest_ids_and_the_default_list(ask):
+    shown = ask("show", "user", "U1'; --")
+
+    assert "The nearest ids are 'u1'" in shown
+    assert FORMULA_TITLE in shown.partition("Default list")[2]
 
 
 def test_neither_command_imports_prefect_or_the_numeric_libraries(out):
