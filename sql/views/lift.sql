@@ -86,8 +86,7 @@ worded as (
         *,
         printf('from %+.1f%% to %+.1f%%', 100 * lift_low, 100 * lift_high) as span,
         format(
-            'To show a lift of 10% takes about {} times as much data: {:,} users, or else '
-            || 'at least that many times as long.',
+            'To show a lift of 10% takes about {} times as much data, such as {:,} users in all.',
             printf(if(times_needed < 10, '%.1f', '%.0f'), ceil(10 * times_needed) / 10),
             round(users_needed, 1 - floor(log10(users_needed))::integer)::bigint
         ) as advice
