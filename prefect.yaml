@@ -4,6 +4,10 @@
 #   prefect --no-prompt deploy --all
 #   prefect worker start --pool firstlight
 #
+# Start the Prefect server with this setting, or one killed run can make it cancel all later ones:
+#
+#   PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE=prefect.server.concurrency.lease_storage.filesystem
+#
 # Firstlight is installed where the worker runs, so there is no code to pull.
 name: firstlight
 pull: []

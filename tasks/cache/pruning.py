@@ -11,8 +11,11 @@ _USES_KEPT = 2  # Enough to try a setting and go back without computing again.
 _USES_FILE = "uses.json"
 _Uses = TypeAdapter(dict[str, list[list[str]]])
 
-# A stage's folder, or its lock, Prefect record or draft. Nothing else in the cache is ours.
-_ENTRY = re.compile(r"(?P<folder>\w+-[0-9a-f]{32})(\.lock|\.json|(?P<draft>\.draft-[0-9a-f]{8}))?")
+# A stage's folder, or its lock, Prefect record or draft, or Prefect's record of a failure, which
+# has no stage's name. Nothing else in the cache is ours.
+_ENTRY = re.compile(
+    r"(?P<folder>(\w+-)?[0-9a-f]{32})(\.lock|\.json|(?P<draft>\.draft-[0-9a-f]{8}))?"
+)
 
 
 def remove_drafts(cache: Path) -> None:

@@ -126,3 +126,10 @@ def test_the_server_sees_which_task_feeds_which_and_what_each_did(firstlight, pr
         }
         assert said.keys() == feeding.keys()
         assert re.match(rf"{verb} separate_items-.*new items: \d+", said["separate items"], re.S)
+
+
+def test_a_failure_leaves_no_record_in_the_cache(in_flow, tmp_path):
+    with pytest.raises(InputError):
+        in_flow(failing([InputError("Line 3 is cut.")]))
+
+    assert [path.name for path in (tmp_path / ".firstlight/cache").iterdir()] == ["uses.json"]
