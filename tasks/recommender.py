@@ -114,7 +114,8 @@ class Recommender:
             ids = None if item_ids is None else as_id_list(item_ids, "item_ids")
             if new_items is None:
                 return self._with_run_id(self._answers.audience(ids))
-            return self._with_run_id(_only(self._pool(new_items).audiences, ids))
+            pool = self._answers.pool_of_arrivals(*self._arrivals(new_items), for_audiences=True)
+            return self._with_run_id(_only(pool.audiences, ids))
 
     def similar(self, item_ids: Ids | None = None, *, new_items: TableLike = None) -> pd.DataFrame:
         """Return each item's most similar others, with the columns of similar_items.parquet."""

@@ -45,6 +45,9 @@ def blocks(count: int, size: int) -> list[slice]:
 
 def in_parallel(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[Result]:
     """Map `work` over `pieces` on all cores, in order. It pays only if `work` frees the GIL."""
+    pieces = list(pieces)
+    if len(pieces) <= 1 or thread_count() == 1:
+        return [copy_context().run(work, piece) for piece in pieces]
     with ThreadPoolExecutor(thread_count()) as pool:
         futures = [pool.submit(copy_context().run, work, piece) for piece in pieces]
         try:

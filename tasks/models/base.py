@@ -76,6 +76,14 @@ class Predictor(ABC):
     def scorer(self, candidates: Candidates) -> Scorer:
         """Prepare to score these items. No item's score may depend on which others are given."""
 
+    def audience_scorer(self, candidates: Candidates) -> Scorer:
+        """Return a scorer that gives the same, but is asked only about today's own users.
+
+        It is never stored. So it may look users up by their keys in work that this predictor
+        keeps, which makes the audience of one new item after another quick.
+        """
+        return self.scorer(candidates)
+
     def similar(self, items: Candidates) -> Neighbours:
         """Return each item's most similar others, by catalogue row. By default, the papers'."""
         return items.neighbours.renumbered(self.today.rows_of_known)

@@ -43,11 +43,16 @@ class Answers:
         """The catalogue's own candidates."""
         return self._pool(self.today.catalogue, self.parts.item_columns, self._eligibility)
 
-    def pool_of_arrivals(self, arrivals: Candidates, columns: pa.Table) -> Pool:
+    def pool_of_arrivals(
+        self, arrivals: Candidates, columns: pa.Table, *, for_audiences: bool = False
+    ) -> Pool:
         """Make the arrivals that the business rules admit the only candidates."""
         own = self._admit(arrivals, columns, np.ones(arrivals.n_items, bool))
         return self._pool(
-            arrivals, columns, replace(own, hidden_rows=self._eligibility.hidden_rows)
+            arrivals,
+            columns,
+            replace(own, hidden_rows=self._eligibility.hidden_rows),
+            for_audiences,
         )
 
     def recommend(
@@ -91,7 +96,9 @@ class Answers:
             candidates=eligibility.candidates[is_asked],
             is_released=eligibility.is_released[is_asked],
         )
-        pool = self._pool(self.today.catalogue, self.parts.item_columns, narrowed)
+        pool = self._pool(
+            self.today.catalogue, self.parts.item_columns, narrowed, for_audiences=True
+        )
         return rows_for(pool.audiences, "item_id", item_ids)
 
     def similar(self, items: Candidates) -> pa.Table:
@@ -118,14 +125,21 @@ class Answers:
         bans = self.parts.eligibility.bans
         return find_eligibility(items.items["item_id"], is_wanted, verdicts, bans)
 
-    def _pool(self, items: Candidates, columns: pa.Table, eligibility: Eligibility) -> Pool:
+    def _pool(
+        self,
+        items: Candidates,
+        columns: pa.Table,
+        eligibility: Eligibility,
+        for_audiences: bool = False,
+    ) -> Pool:
+        predictor = self._predictor
         candidates = items.of_items(eligibility.candidates)
         return Pool(
             candidates,
             columns.take(eligibility.candidates),
             eligibility,
             trending_scores(self.today, candidates),
-            self._predictor.scorer(candidates),
+            (predictor.audience_scorer if for_audiences else predictor.scorer)(candidates),
             self.today.catalogue.items,
             self._logged,
             self.settings,
