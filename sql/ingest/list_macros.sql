@@ -24,6 +24,16 @@ case
     ]
 end;
 
+-- JSON, or an object as Python prints it.
+create macro as_json(cell) as
+case
+    when json_valid(cell) then cell
+    else regexp_replace(
+        regexp_replace(cell, '"([^"]*)"|''([^''"]*)''', '"\1\2"', 'g'),
+        '": (True|False|None|nan)([,}])', '": "\1"\2', 'g'
+    )
+end;
+
 create macro split_vector(cell) as
 try_cast(regexp_split_to_array(trim(cell, '[]{}() '), '\s*[,;|]\s*|\s+') as float[]);
 

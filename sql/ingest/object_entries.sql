@@ -1,7 +1,11 @@
 -- One row per key of each cell that is a JSON object, or an array of objects with a name and a value.
-with entries as (
+with objects as (
+    select position, as_json(cell) as cell from cells
+),
+
+entries as (
     select cells.position, entry.key, entry.value, starts_with(cell, '[') as is_array
-    from (from cells where json_valid(cell)) as cells, json_each(cell) as entry
+    from (from objects where json_valid(cell)) as cells, json_each(cell) as entry
 ),
 
 named as (

@@ -32,6 +32,7 @@ from firstlight.tasks.ingest.schema.cells import (
     as_ids,
     as_text,
     is_filled,
+    is_list,
     is_text,
     plain_columns,
     trimmed,
@@ -253,7 +254,8 @@ class _Reader:
             return False
         (code, codes), (_, names) = columns.items()
         for part in earlier:
-            for found in roles.same_named(code, list(part.columns))[:1]:
+            lists = [name for name, cells in part.columns.items() if is_list(cells)]
+            for found in roles.same_named(code, lists)[:1]:
                 rows = self._usable_rows(table, as_ids(codes), columns)
                 part.columns[found] = with_names(
                     part.columns[found], as_ids(codes).take(rows), names.take(rows)

@@ -31,30 +31,31 @@ _TALLY = (
 )
 _MAY_TALLY = f"(.*_)?({_ACTS}|rank|ranking|score|stars|revenue|turnover|members)(_.*)?"
 # These are set before an item sells, however well they foretell its sales.
-_HONEST = r"(.*_)?(price|cost|msrp|rrp|discount|year|vintage|age)(_.*)?"
+_HONEST = r"(.*_)?(price|cost|msrp|rrp|discount|min|minimum|max|maximum)(_.*)?|(.*_)?age(_rating)?"
 
 
 def find_leaking(
     known: Attributes, log: Log, novelty: Novelty, exempt: Collection[str]
 ) -> dict[str, str]:
     """Return each leaking column, and the evidence in words."""
-    kinds = {name: kind for name, kind in known.kinds.items() if name not in exempt}
+    kinds = {
+        name: kind
+        for name, kind in known.kinds.items()
+        if name not in exempt and not is_named(name, _HONEST)
+    }
     leaking = {
         name: "its name says that it sums up what users did"
         for name, kind in kinds.items()
         if kind in ("number", "flag", "date") and is_named(name, _TALLY)
     }
-    suspects = [
-        name
-        for name, kind in kinds.items()
-        if kind == "number" and name not in leaking and not is_named(name, _HONEST)
-    ]
+    suspects = [name for name, kind in kinds.items() if kind == "number" and name not in leaking]
     outcomes = _outcome_ranks(log, novelty) if suspects else []
     for name in suspects:
         numbers = as_floats(known.table[name].combine_chunks())
-        if _are_years(numbers):
+        is_hinted = is_named(name, _MAY_TALLY)
+        if _are_years(numbers) and not is_hinted:
             continue
-        ranks, least = _ranks(numbers), 0.3 if is_named(name, _MAY_TALLY) else 0.7
+        ranks, least = _ranks(numbers), 0.3 if is_hinted else 0.7
         for what, outcome in outcomes:
             if _follows(ranks, outcome, least):
                 leaking.setdefault(name, f"it follows the known items' {what} in the log")
@@ -102,4 +103,4 @@ def _follows(ranks: np.ndarray, outcome: np.ndarray, least: float) -> bool:
 
 def _are_years(numbers: np.ndarray) -> bool:
     filled = numbers[~np.isnan(numbers)]
-    return bool(len(filled) and ((filled >= 1850) & (filled <= 2100)).mean() > 0.9)
+    return bool(len(filled) and ((filled >= 1500) & (filled <= 2100)).mean() > 0.8)

@@ -19,10 +19,12 @@ from firstlight.tasks.ingest.schema.names import DATE, is_code, is_named
 from firstlight.tasks.ingest.settings import SpellingSettings
 
 _KEYED = (
-    "(property|prop|attribute|attr|field|feature|meta|metafield|spec|option|relation|parameter)"
+    "(property|prop|attribute|attr|field|feature|meta|metafield|spec|specification|option|relation"
+    "|parameter|characteristic|trait)"
 )
 _KEY = f"{_KEYED}(_?(name|key|code|id))?|key|name|variable"
 _VALUE = f"({_KEYED}_?)?(values?|val)|tail(_id)?"
+_ASIDE = "(.*_)?(type|unit|namespace|source|position)"
 _WHEN = "(.*_)?(time|time_?stamp|ts|updated|modified|valid_from)"
 _DATE_PIECES = {"day", "month", "year"}
 
@@ -37,12 +39,16 @@ class KeysAndValues:
 
     @classmethod
     def find(cls, names: list[str]) -> Self | None:
-        """Look among the columns other than the id. Nothing but times and codes may be left."""
+        """Look among the columns other than the id. No other attribute may be left."""
         keys = sorted((name for name in names if is_named(name, _KEY)), key=is_code)
         values = [name for name in names if is_named(name, _VALUE)]
         times = [name for name in names if is_named(name, _WHEN, DATE)]
         rest = set(names) - {*keys, *values, *times}
-        if not keys or len(values) != 1 or not all(map(is_code, rest)):
+        if (
+            not keys
+            or len(values) != 1
+            or not all(is_code(name) or is_named(name, _ASIDE) for name in rest)
+        ):
             return None
         updates = [name for name in times if is_named(name, ".*(updated|modified).*")]
         return cls(keys[0], values[0], next(iter(updates or times), None))

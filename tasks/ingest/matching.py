@@ -119,7 +119,8 @@ def check_match(
     examples, others = log_ids.take(strays), unmatched if len(unmatched) else ids
     if user_counts[strays[twins >= 0]].sum() > _MOST_RESPELLED_SHARE * user_counts.sum():
         examples, others = examples.filter(twins >= 0), unmatched.take(twins[twins >= 0])
-        problem, leave = f"The log and {label} write some item ids differently", ""
+        problem = f"The log and {label} write some item ids differently"
+        leave = " If those are different items, pass --max-unmatched-share 1."
     elif share == 1:
         problem, leave = f"The log and {label} have no item id in common", ""
     elif share > most_share:

@@ -127,7 +127,10 @@ def _missing_words() -> pa.Array:
 def as_text(cells: pa.Array) -> pa.Array:
     """Spell any plain column as text, with the 7.0 of a typed column as 7."""
     if is_list(cells):
-        return pc.binary_join(cells.cast(pa.list_(pa.string())), ", ")
+        values = as_text(cells.flatten()).fill_null("")
+        return pc.binary_join(
+            pa.ListArray.from_arrays(offsets_of(cells), values, mask=cells.is_null()), ", "
+        )
     if pa.types.is_floating(cells.type):
         numbers = as_floats(cells)
         is_whole = (numbers == np.floor(numbers)) & (np.abs(numbers) <= 2**53)
@@ -149,6 +152,15 @@ def as_floats(cells: pa.Array) -> np.ndarray:
     """Return typed numbers or flags as float64, with NaN for all that are not finite."""
     numbers = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def sizes_of(lists: pa.Array) -> np.ndarray:
+    return np.asarray(pc.list_value_length(lists).fill_null(0).to_numpy())
+
+
+def offsets_of(lists: pa.Array) -> np.ndarray:
+    """Return where each list starts and ends in `lists.flatten()`."""
+    return np.concatenate([[0], np.cumsum(sizes_of(lists))])
 
 
 def is_filled(cells: pa.Array) -> np.ndarray:
@@ -187,9 +199,7 @@ def _simplified(cells: pa.Array) -> pa.Array:
     if not hasattr(kind, "value_type") or pa.types.is_map(kind):
         return cells
     values = _simplified(cells.flatten())
-    sizes = pc.list_value_length(cells).fill_null(0).to_numpy()
-    offsets = np.concatenate([[0], np.cumsum(sizes)])
+    offsets = offsets_of(cells)
     if is_list(values):
-        inner = pc.list_value_length(values).fill_null(0).to_numpy()
-        offsets, values = np.concatenate([[0], np.cumsum(inner)])[offsets], values.flatten()
+        offsets, values = offsets_of(values)[offsets], values.flatten()
     return pa.ListArray.from_arrays(offsets.astype(np.int32), values, mask=cells.is_null())

@@ -21,7 +21,7 @@ from firstlight.tasks.ingest.schema.values import YEAR_IN_TITLE, read_values
 _SHORTEST_VECTOR = 16
 # The commonest keys of an object become columns. Rarer ones would link few items.
 _MOST_KEYS = 200
-_OBJECT = r'^\{\s*"[^"]*"\s*:|^\[\s*\{[^{}]*"(values?|options)"\s*:'
+_OBJECT = r"""^\{\s*["'][^"']*["']\s*:|^\[\s*\{[^{}]*["'](values?|options)["']\s*:"""
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,12 @@ class Derived:
         columns = dict(given)
         for name, members in self.vectors.items():
             numbers = np.column_stack([_floats(columns.pop(member)) for member in members])
-            columns[name] = pa.ListArray.from_arrays(
+            vectors = pa.ListArray.from_arrays(
                 np.arange(len(numbers) + 1) * len(members),
                 numbers.ravel(),
                 mask=pa.array(np.isnan(numbers).all(axis=1)),
             )
+            columns.setdefault(name, vectors)
         for name, names in self.objects.items():
             columns |= _spread(columns[name], names)
         if self.year_from:
@@ -95,11 +96,14 @@ def _spread(cells: pa.Array, names: Mapping[str, str]) -> Columns:
 
 def _find_keys(name: str, columns: Columns) -> dict[str, str]:
     cells = columns[name]
-    if not is_text(cells) or not pc.any(pc.match_substring(cells, '":')).as_py():
+    if not is_text(cells):
         return {}
+    n_objects = pc.match_substring_regex(cells, _OBJECT).true_count
     # Empty objects say nothing either way.
-    cells = cells.filter(pc.greater(pc.binary_length(cells), len("null")))
-    if (pc.mean(pc.match_substring_regex(cells, _OBJECT)).as_py() or 0) <= 0.5:
+    if (
+        not n_objects
+        or n_objects <= pc.greater(pc.binary_length(cells), len("null")).true_count / 2
+    ):
         return {}
     counts = _entries(cells).group_by("key").aggregate([([], "count_all")])
     commonest = counts.sort_by([("count_all", "descending"), ("key", "ascending")])["key"]

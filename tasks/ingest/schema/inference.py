@@ -3,14 +3,13 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import pyarrow.compute as pc
 
 from firstlight.tasks.core.dataset import Kind
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.limits import MAX_DISTINCT_VALUES
 from firstlight.tasks.ingest.schema import roles
-from firstlight.tasks.ingest.schema.cells import Columns, cleaned, is_list, with_texts
+from firstlight.tasks.ingest.schema.cells import Columns, cleaned, is_list, sizes_of, with_texts
 from firstlight.tasks.ingest.schema.columns import ColumnSchema
 from firstlight.tasks.ingest.schema.derived import Derived
 from firstlight.tasks.ingest.schema.kinds import KindFinder
@@ -123,7 +122,7 @@ def _suffixed_kinds(suffixes: Mapping[str, str]) -> dict[str, Kind]:
 def _is_single(column: ColumnSchema, cells: Columns, lists: Columns) -> bool:
     if column.kind != "list" or is_list(cells[column.name]):
         return False
-    return bool(np.max(pc.list_value_length(lists[column.name]).fill_null(0), initial=0) <= 1)
+    return bool(sizes_of(lists[column.name]).max(initial=0) <= 1)
 
 
 def _check_value_counts(lists: Columns, origin: Origin) -> None:

@@ -20,7 +20,9 @@ from firstlight.tasks.ingest.schema.cells import (
     is_numeric,
     is_temporal,
     narrowed,
+    offsets_of,
     present,
+    sizes_of,
     stacked,
     trimmed,
     unstacked,
@@ -156,24 +158,16 @@ def _lists(texts: pa.Array, separator: str) -> pa.Array:
 def _with_levels(lists: pa.Array, levels: str) -> pa.Array:
     """Make each level of a path a value of its own."""
     pieces = pc.split_pattern_regex(lists.flatten(), levels)
-    ends = np.concatenate([[0], np.cumsum(_sizes(pieces))])
-    return pa.ListArray.from_arrays(ends[_offsets(lists)], pieces.flatten())
+    ends = offsets_of(pieces)
+    return pa.ListArray.from_arrays(ends[offsets_of(lists)], pieces.flatten())
 
 
 def _relisted(lists: pa.Array, values: pa.Array) -> pa.Array:
-    return pa.ListArray.from_arrays(_offsets(lists), values)
+    return pa.ListArray.from_arrays(offsets_of(lists), values)
 
 
 def _whole_vectors(vectors: pa.Array, width: int) -> pa.Array:
     is_bad = ~np.isfinite(vectors.flatten().to_numpy(zero_copy_only=False))
-    bad_counts = np.diff(np.searchsorted(np.flatnonzero(is_bad), _offsets(vectors)))
-    is_whole = (_sizes(vectors) == width) & (bad_counts == 0) & (width > 0)
+    bad_counts = np.diff(np.searchsorted(np.flatnonzero(is_bad), offsets_of(vectors)))
+    is_whole = (sizes_of(vectors) == width) & (bad_counts == 0) & (width > 0)
     return vectors.take(pa.array(np.arange(len(vectors)), mask=~is_whole))
-
-
-def _sizes(lists: pa.Array) -> np.ndarray:
-    return np.asarray(pc.list_value_length(lists).fill_null(0).to_numpy())
-
-
-def _offsets(lists: pa.Array) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(_sizes(lists))])

@@ -15,6 +15,7 @@ from firstlight.tasks.ingest.schema.cells import (
     is_filled,
     is_list,
     present,
+    sizes_of,
 )
 from firstlight.tasks.ingest.schema.names import is_named, title_column
 
@@ -79,17 +80,15 @@ def find_parent_column(columns: Columns, id_column: str, is_sold: np.ndarray) ->
     Args:
         is_sold: The rows that the log names. Only their products are evidence.
     """
-    for pattern in (_POINTER, _GROUP, _PRODUCT):
-        for name in columns:
-            if name != id_column and is_named(name, pattern) and not is_list(columns[name]):
-                if pattern == _PRODUCT and not (
-                    title_column(columns) or is_named(id_column, _VARIANT)
-                ):
-                    continue
-                if is_named(name, _SURE) or _are_variants(
-                    find_families(columns, id_column, name), columns, is_sold
-                ):
-                    return name
+    is_variant_id = is_named(id_column, _VARIANT)
+    patterns = [_POINTER, _GROUP, *([_PRODUCT] if is_variant_id or title_column(columns) else [])]
+    names = (name for pattern in patterns for name in columns if is_named(name, pattern))
+    for name in names:
+        if name == id_column or is_list(columns[name]):
+            continue
+        is_sure = is_named(name, _SURE) or (is_variant_id and is_named(name, "product_?id"))
+        if is_sure or _are_variants(find_families(columns, id_column, name), columns, is_sold):
+            return name
     return None
 
 
@@ -135,7 +134,7 @@ def fullness(columns: Mapping[str, pa.Array]) -> np.ndarray:
 
 def _has_value(cells: pa.Array) -> np.ndarray:
     if is_list(cells):
-        return np.asarray(pc.list_value_length(cells).fill_null(0).to_numpy() > 0)
+        return sizes_of(cells) > 0
     return is_filled(cells)
 
 

@@ -207,7 +207,11 @@ OBJECTS = [
 ]
 
 
-@pytest.mark.parametrize("saved", [OBJECTS, list(map(json.dumps, OBJECTS))], ids=["typed", "json"])
+@pytest.mark.parametrize(
+    "saved",
+    [OBJECTS, list(map(json.dumps, OBJECTS)), list(map(str, OBJECTS))],
+    ids=["typed", "json", "python"],
+)
 def test_objects_in_a_cell_become_columns(saved):
     typed = read({"price": [2, 3], "details": saved})
 
