@@ -1,5 +1,6 @@
 """`firstlight check`: read the inputs as a run would, without Prefect, and say what was found."""
 
+from firstlight.flows.cli.advice import with_advice
 from firstlight.flows.runtime.workspace import Workspace
 from firstlight.flows.screening import screen_inputs
 from firstlight.flows.settings import Settings
@@ -15,14 +16,22 @@ _COUNTS = ("rows", "users", "items", "known_items", "new_items", "interactions",
 def check(settings: Settings) -> str:
     """Return the text to print. Nothing is left on disk, and bad input raises `InputError`."""
     settings = settings.anchored()
-    assert settings.out is not None
     with scratch_folder("firstlight-check-") as scratch:
+        # The tries share one cache, so a change to the catalogue's flags reads no log again.
         cache = StageCache(scratch / "cache", ResourceSettings.taken_from(settings))
-        workspace = Workspace(settings.out, settings.with_inputs(), settings.is_sample, cache)
-        with cache.in_use():
-            screened = screen_inputs(workspace, workspace.shelf("latest"))
-        folders = (screened.log, screened.items, screened.users, screened.split, screened.chosen)
-        summaries = [read_summary(each) for each in folders if each]
+        try:
+            return _findings(settings, cache)
+        except InputError as refusal:
+            raise with_advice(refusal, settings, lambda each: _findings(each, cache)) from None
+
+
+def _findings(settings: Settings, cache: StageCache) -> str:
+    assert settings.out is not None
+    workspace = Workspace(settings.out, settings.with_inputs(), settings.is_sample, cache)
+    with cache.in_use():
+        screened = screen_inputs(workspace, workspace.shelf("latest"))
+    folders = (screened.log, screened.items, screened.users, screened.split, screened.chosen)
+    summaries = [read_summary(each) for each in folders if each]
     if screened.objections and not settings.force:
         raise InputError(
             f"A run would leave the results in {settings.out} as they are, because "

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from firstlight.flows.cli.flags import with_flags
 from firstlight.flows.settings import BacktestSettings, ReproduceSettings, ServeSettings, Settings
 from firstlight.tasks.core.terminal import printable_lines
-from firstlight.tasks.ingest.settings import IngestSettings
-from firstlight.tasks.ranking.settings import CandidateSettings
 
 
 def _run(settings: Settings) -> None:
@@ -44,17 +42,11 @@ def _check(settings: Settings) -> None:
     print(printable_lines(check_inputs(settings)))
 
 
-_CHECKED = (
-    *IngestSettings.model_fields,
-    *CandidateSettings.model_fields,
-    *("cap_by", "model", "out", "max_shrink"),
-)
-
 run = with_flags(Settings, _run)
 evaluate = with_flags(BacktestSettings, _evaluate)
 reproduce = with_flags(ReproduceSettings, _reproduce)
 serve = with_flags(ServeSettings, _serve)
-check = with_flags(Settings, _check, shown=_CHECKED)
+check = with_flags(Settings, _check)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Derive a command's flags from its settings model, and merge them with a TOML file."""
 
 import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from difflib import get_close_matches
 from inspect import Parameter as Argument
 from inspect import Signature, get_annotations
@@ -55,9 +55,7 @@ def fields_by_heading(model: type[BaseModel]) -> dict[str, list[str]]:
     return {heading: names for heading, names in headed.items() if names}
 
 
-def with_flags(
-    model: type[Chosen], command: Callable[[Chosen], None], shown: Iterable[str] | None = None
-) -> Callable[..., None]:
+def with_flags(model: type[Chosen], command: Callable[[Chosen], None]) -> Callable[..., None]:
     """Turn `command(settings)` into a function with a keyword for each setting, for Cyclopts."""
 
     def from_flags(config: Path | None = None, **flags: Any) -> None:
@@ -67,9 +65,8 @@ def with_flags(
     groups = {heading: Group(heading, sort_key=place) for place, heading in enumerate(headed)}
     config = Parameter(help="A TOML file of settings. Flags win.", group=groups["Main"])
     arguments = [_keyword("config", Path | None, None, config)]
-    wanted = set(shown or model.model_fields)
     for heading, names in headed.items():
-        for name in filter(wanted.__contains__, names):
+        for name in names:
             field = model.model_fields[name]
             parameter = Parameter(
                 help=field.description,

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from firstlight.flows.cli import exit_status
 from firstlight.flows.cli.check import check
 from firstlight.flows.settings import Settings
 from firstlight.tasks.core.errors import InputError
@@ -26,6 +27,18 @@ def test_check_shows_roles_kinds_counts_and_problems(tmp_path):
         assert expected in text
     with pytest.raises(InputError, match="--user-column"):
         check(settings.model_copy(update={"user_column": "who"}))
+
+
+def test_a_refusal_ends_with_the_flags_that_were_tried_and_work(tmp_path, capsys):
+    (tmp_path / "log.csv").write_text("Zoë,a,5\nZoë,b,4\nBo,a,5\n", encoding="cp1252")
+    (tmp_path / "items.csv").write_text("sku,brand\na,Acme\nb,Acme\nc,Acme\n")
+    command = ["check", "--interactions", f"{tmp_path}/log.csv", "--items", f"{tmp_path}/items.csv"]
+    command += ["--top", "3", "--method", "random", "--out", f"{tmp_path}/out"]
+
+    assert exit_status(command) == 1
+    flags = "--encoding cp1252 --interactions-header user_id,item_id,rating"
+    assert f"  {flags}\n" in capsys.readouterr().err
+    assert exit_status([*command, *flags.split()]) == 0
 
 
 def test_the_command_needs_no_prefect_and_leaves_no_files(tmp_path):
