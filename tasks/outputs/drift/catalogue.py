@@ -13,7 +13,12 @@ from firstlight.tasks.core import store
 from firstlight.tasks.core.dataset import Catalogue
 from firstlight.tasks.ingest.schema.roles import listed
 from firstlight.tasks.outputs.drift.comparison import FEW, Comparison, Finding
-from firstlight.tasks.outputs.drift.memory import NOVELTY_SETTINGS, items_of, union_of
+from firstlight.tasks.outputs.drift.memory import (
+    NOVELTY_SETTINGS,
+    items_of,
+    past_being_new,
+    union_of,
+)
 from firstlight.tasks.outputs.drift.profile import BLANK, marks_of, user_ids_of
 from firstlight.tasks.ranking.never_show import count_matches
 from firstlight.tasks.ranking.records import Eligibility
@@ -98,7 +103,7 @@ def _spoilt_columns(runs: Comparison, split: Path, catalogue: Catalogue) -> Iter
 
 
 def _turned_new(runs: Comparison, catalogue: Catalogue) -> Iterator[Finding]:
-    older, new_ids = items_of(runs.last, is_new=False), _new_ids(catalogue)
+    older, new_ids = past_being_new(runs.last), _new_ids(catalogue)
     turned = new_ids.filter(pc.is_in(new_ids, older))
     # A few relaunches are ordinary, even where they are most of what is new.
     if len(turned) >= max(FEW, len(older) / 100) and len(turned) > runs.max_shrink * len(new_ids):

@@ -11,9 +11,10 @@ from firstlight.tasks.outputs.drift.comparison import changed_since
 from firstlight.tasks.outputs.publish.runs import Run
 
 KNOWN_BEFORE = "guard/known_before.parquet"
-NOVELTY_SETTINGS = ("new_until", "new_days", "added_column")
+NOVELTY_SETTINGS = ("new_until", "new_days", "added_column", "first_sale_days", "parent_column")
 
 _ITEMS = "item_groups.parquet"
+_KNOWN_ITEMS = "model/known/items.parquet"
 
 
 def known_before(
@@ -31,7 +32,17 @@ def known_before(
             # A rerun learns nothing from itself, and with the same ids it is served from the cache.
             if sorted(run.manifest.inputs.values()) == sorted(inputs.values()):
                 alike = []
-    return parts + [items_of(run, is_new=False) for run in alike]
+    return parts + [past_being_new(run) for run in alike]
+
+
+def past_being_new(run: Run) -> pa.ChunkedArray:
+    """Return the ids that must not turn new after this run."""
+    if not run.manifest.settings.get("first_sale_days"):
+        return items_of(run, is_new=False)
+    # Under this rule, what has not sold yet becomes new when it does.
+    if not run.intact(_KNOWN_ITEMS):
+        return pa.chunked_array([], pa.string())
+    return _read(run.folder / _KNOWN_ITEMS)["item_id"]
 
 
 def union_of(parts: list[pa.ChunkedArray]) -> pa.Array:

@@ -84,6 +84,21 @@ def test_new_by_first_sale_leaves_out_what_never_sold(ingest):
         ingest(log_of(["old"]), items, first_sale_days=28)
 
 
+def test_an_item_that_was_unsold_last_night_is_new_by_its_first_sale(run_pipeline):
+    log = pd.DataFrame(
+        {"user": list("uvu"), "item": "old", "date": ["2024-01-01", "2024-03-30", "2024-03-31"]}
+    )
+    items, chosen = (
+        pd.DataFrame({"item": ["old", "late"]}),
+        {"method": "random", "first_sale_days": 28},
+    )
+    run_pipeline(log, items, **chosen)
+    log.loc[3] = ["v", "late", "2024-04-01"]
+
+    lists = pd.read_parquet(run_pipeline(log, items, **chosen) / "recommendations.parquet")
+    assert lists[["user_id", "item_id"]].to_numpy().tolist() == [["u", "late"]]
+
+
 @pytest.fixture(scope="module")
 def shop():
     """Sixty items that sold, with columns that follow the log and columns that are honest."""
