@@ -65,10 +65,13 @@ def _gain(holdout: Mapping[str, Any]) -> dict[str, str] | None:
     """Word the headline: the gain over trending, which is what a shop would otherwise show."""
     if holdout.get("trending_ndcg"):
         gain = holdout["ndcg"] / holdout["trending_ndcg"] - 1
-        return {"figure": f"{gain:+,.0%}", "words": "against trending, in a trial"}
+        return {"figure": f"{gain:+,.0%}", "words": "against trending"}
     if "trending_ndcg" not in holdout and holdout.get("random_ndcg"):
         multiple = holdout["ndcg"] / holdout["random_ndcg"]
-        return {"figure": f"{multiple:,.1f} times", "words": "random order, in a trial"}
+        return {
+            "figure": f"{multiple:,.1f}\N{MULTIPLICATION SIGN}",
+            "words": "random order's score",
+        }
     return None
 
 
