@@ -11,7 +11,12 @@ from firstlight.tasks.cache.fingerprint import file_digest
 from firstlight.tasks.cache.stage import spread
 from firstlight.tasks.ingest.readers.locating import locate_users
 from firstlight.tasks.ingest.stages import ingest_inputs, read_users
-from firstlight.tasks.models.fitting import ModelFolders, describe_catalogue, fit_known_items
+from firstlight.tasks.models.fitting import (
+    ModelFolders,
+    describe_catalogue,
+    fit_known_items,
+    sources_of,
+)
 from firstlight.tasks.models.sources import Sources
 from firstlight.tasks.models.stages import prepare_scorer
 from firstlight.tasks.ranking.stages import (
@@ -71,15 +76,7 @@ def fit(
     chosen = chosen or choose(split, settings)
     model = saved or fit_known_items(split, settings)
     described = describe_catalogue(split, model, settings)
-    sources = Sources(
-        known=model.known,
-        model=model.model,
-        split=split,
-        features=described.features,
-        candidates=chosen / "candidates.npy",
-        neighbours=described.neighbours,
-        placed=described.placed,
-    )
+    sources = sources_of(split, model, described, chosen)
     constraints = build_constraints(split, chosen, sources, settings)
     prepared = prepare_scorer(sources, with_similar)
     parts = part_paths(split, model, described, chosen)

@@ -21,7 +21,7 @@ from firstlight.tasks.outputs.tables.sources import ExportSources
 from firstlight.tasks.outputs.tables.stages import export_results, store_history
 from firstlight.tasks.ranking.stages import finish_audiences, rank_default
 from firstlight.tasks.serving.saved import model_files
-from firstlight.tasks.serving.stages import describe_model
+from firstlight.tasks.serving.stages import describe_model, find_newcomers, rank_newcomers
 
 
 def publish_results(workspace: Workspace[Settings]) -> Run:
@@ -42,8 +42,14 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     rankers = (fitted.scorer, split, fitted.constraints)
     audiences = finish_audiences(ranked / "audiences", *rankers, settings)
     default_list = rank_default(*rankers, settings)
+    parts, newcomers_lists = fitted.model_parts, None
+    if newcomers := find_newcomers(screened.users, fitted.sources):
+        parts = parts | {"newcomers": newcomers}
+        newcomers_lists = rank_newcomers(
+            newcomers, fitted.sources, fitted.scorer, fitted.chosen, settings
+        )
 
-    results = fingerprint([split, fitted.sources, ranked, audiences])
+    results = fingerprint([split, fitted.sources, ranked, audiences, newcomers_lists])
     earlier = [
         run
         for run in shelf.earlier(results, settings.keep_runs)
@@ -71,8 +77,9 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
         past_lists=_files(earlier, "recommendations"),
         past_audiences=_files(earlier, "audiences"),
         experiment=experiment,
+        newcomers=newcomers_lists,
     )
-    card = describe_model(fitted.model_parts, screened.log / SUMMARY, settings)
+    card = describe_model(parts, screened.log / SUMMARY, settings)
     runs = workspace.cache.runs
     summaries = _summaries(runs) | {"fit_model": fitted.sources.model / SUMMARY}
     exported = export_results(sources, summaries, settings)
@@ -81,7 +88,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
 
     manifest = workspace.manifest(results, [run.folder for run in runs])
     manifest = manifest.model_copy(update={"notes": manifest.notes + notes})
-    model = model_files(fitted.model_parts) | files_of(card)
+    model = model_files(parts) | files_of(card)
     files = files_of(exported, report) | {f"model/{name}": path for name, path in model.items()}
     files |= screened.files | record_files(experiment)
     published: Run = workspace.attempt(

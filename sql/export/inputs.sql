@@ -1,5 +1,5 @@
 create table users as from new_users;
-comment on table users is 'One row for each user of the log.';
+comment on table users is 'One row for each user of the log, and each other user who has a list.';
 
 create table items as
 select

@@ -224,6 +224,10 @@ class Dataset:
     history: Interactions
     catalogue: Catalogue
 
+    def of_users(self, users: slice) -> "Dataset":
+        catalogue = replace(self.catalogue, early=self.catalogue.early.of_users(users))
+        return Dataset(self.users[users], self.history.of_users(users), catalogue)
+
     @cached_property
     def interactions(self) -> Interactions:
         """The interactions with known and new items together, by catalogue row."""

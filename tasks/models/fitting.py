@@ -10,6 +10,7 @@ from firstlight.tasks.groups.partition.stages import partition_items
 from firstlight.tasks.groups.stages import fit_groups, place_items
 from firstlight.tasks.models.registry import METHODS
 from firstlight.tasks.models.settings import FitSettings
+from firstlight.tasks.models.sources import Sources
 from firstlight.tasks.models.stages import fit_model, gather_known
 from firstlight.tasks.similarity.stages import find_known_neighbours, find_neighbours
 
@@ -70,3 +71,17 @@ def describe_catalogue(split: Path, model: ModelFolders, settings: FitSettings) 
         ),
     )
     return CatalogueFolders(features, neighbours, placed)
+
+
+def sources_of(
+    split: Path, model: ModelFolders, described: CatalogueFolders, chosen: Path
+) -> Sources:
+    return Sources(
+        known=model.known,
+        model=model.model,
+        split=split,
+        features=described.features,
+        candidates=chosen / "candidates.npy",
+        neighbours=described.neighbours,
+        placed=described.placed,
+    )

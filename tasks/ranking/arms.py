@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import xxhash
 
 
@@ -19,3 +20,7 @@ def is_control(user_ids: pa.Array | pa.ChunkedArray, share: float, seed: int) ->
     salted = (f"control:{user_id}".encode() for user_id in user_ids.to_pylist())
     draws = np.fromiter((xxhash.xxh3_64_intdigest(each, seed) for each in salted), np.uint64)
     return draws < share * 2.0**64
+
+
+def arm_names(in_control: np.ndarray) -> pa.Array:
+    return pc.if_else(in_control, "control", "treatment")

@@ -11,6 +11,7 @@ from firstlight.tasks.core.dataset import Interactions
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.core.resources import blocks, in_parallel, memory_bytes, thread_count
 from firstlight.tasks.models.base import Scorer
+from firstlight.tasks.models.visitors import for_visitors
 from firstlight.tasks.ranking.records import Audiences, CodedReasons, Constraints, Lists
 from firstlight.tasks.ranking.selection import Selector
 from firstlight.tasks.ranking.variety import break_runs
@@ -101,10 +102,12 @@ class Ranker:
     def default_list(self, top: int) -> Lists:
         """Return one list, for a visitor with no history and under the rules about items.
 
-        A method that has no score for such a visitor gives way to what is trending.
+        It is the list of this ranker's average user. A method that has no score for such a visitor
+        gives way to what is trending.
         """
         visitor = self.history.of_nobody(1)
-        ranker = Ranker(self.scorer, visitor, self.constraints.for_visitor(is_control=False))
+        scorer = for_visitors(self.scorer, self.history) if self.n_candidates else self.scorer
+        ranker = Ranker(scorer, visitor, self.constraints.for_visitor(is_control=False))
         if not np.isfinite(ranker.scores(slice(0, 1))).any():
             ranker = replace(ranker, constraints=self.constraints.for_visitor(is_control=True))
         return ranker.rank(top, audience_size=0)[0]

@@ -14,6 +14,7 @@ from firstlight.tasks.core.summary import write_summary
 from firstlight.tasks.ingest.summaries import Summary
 from firstlight.tasks.models.registry import load_scorer
 from firstlight.tasks.models.sources import Sources
+from firstlight.tasks.models.visitors import AVERAGED_USERS
 from firstlight.tasks.ranking.audiences import explain_audiences, with_maximum_audiences
 from firstlight.tasks.ranking.caps import GROUP, cap_column
 from firstlight.tasks.ranking.constraints import constrain, trending_scores
@@ -203,8 +204,8 @@ def rank_default(
     out: Path, scorer: Path, split: Path, constraints: Path, settings: RankingSettings
 ) -> None:
     """Write the list for a visitor about whom nothing is known."""
-    catalogue = store.load(Catalogue, split / "catalogue")
-    ranker = Ranker(load_scorer(scorer), catalogue.early, store.load(Constraints, constraints))
+    sample = store.load_part(Dataset, split).of_users(AVERAGED_USERS).interactions
+    ranker = Ranker(load_scorer(scorer), sample, store.load(Constraints, constraints))
     store.save(ranker.default_list(settings.top), out)
 
 

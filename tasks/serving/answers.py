@@ -1,5 +1,6 @@
 """A model in memory: it finds the users and items that are asked about, and answers for them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -36,7 +37,10 @@ class Answers:
         is_wanted = catalogue.is_new | (settings.candidates == "all")
         self._eligibility = self._admit(self.today.catalogue, parts.item_columns, is_wanted)
         self._logged = Users(user_ids, self.today.interactions, parts.eligibility.is_eligible_user)
-        self._user_index = pd.Index(user_ids.to_pylist(), dtype=object)
+        self._user_index = _index(user_ids)
+        self._newcomer_index = _index(
+            parts.newcomers.users["user_id"] if parts.newcomers else user_ids[:0]
+        )
 
     @cached_property
     def pool(self) -> Pool:
@@ -58,25 +62,28 @@ class Answers:
     def recommend(
         self, pool: Pool, user_ids: list[str] | None, given: Users | None = None
     ) -> pa.Table:
-        """Return lists for these ids in their order: from a given history, the log's, or none."""
+        """Return lists for these ids in their order, each from the best that is known of them."""
+        if user_ids is None and given:
+            return pool.lists_of_others(given)
         if user_ids is None:
-            return pool.lists_of_others(given) if given else pool.lists_of_logged(None)
-        ids = np.array(user_ids, object)
-        given_rows = _rows_of(user_ids, given.ids) if given else np.full(len(ids), -1)
-        logged_rows = np.where(
-            given_rows < 0, self._user_index.get_indexer(pd.Index(ids, object)), -1
-        )
-        strangers = ids[(given_rows < 0) & (logged_rows < 0)]
-        tables = []
-        if (logged_rows >= 0).any() or not user_ids:
-            tables.append(pool.lists_of_logged(logged_rows[logged_rows >= 0]))
-        if given and (given_rows >= 0).any():
-            tables.append(pool.lists_of_others(given.at(given_rows[given_rows >= 0])))
-        if len(strangers):
-            tables.append(pool.lists_of_others(self._without_history(strangers.tolist())))
-        if len(tables) == 1:
-            return tables[0]
-        return rows_for(pa.concat_tables(tables, promote_options="permissive"), "user_id", user_ids)
+            everyone = np.arange(len(self._newcomer_index))
+            newcomers = [pool.lists_of_newcomers(everyone)] if len(everyone) else []
+            return _joined([pool.lists_of_logged(None), *newcomers])
+
+        sources: list[tuple[pd.Index, Callable[[np.ndarray], pa.Table]]] = [
+            (self._user_index, pool.lists_of_logged),
+            (self._newcomer_index, pool.lists_of_newcomers),
+        ]
+        if given:
+            sources.insert(0, (_index(given.ids), lambda at: pool.lists_of_others(given.at(at))))
+        tables, waiting = [], pd.Index(user_ids, dtype=object)
+        for index, lists_at in sources:
+            if len(waiting) and (is_found := (at := index.get_indexer(waiting)) >= 0).any():
+                tables.append(lists_at(at[is_found]))
+                waiting = waiting[~is_found]
+        if len(waiting) or not tables:
+            tables.append(pool.lists_of_others(self._without_history(waiting.tolist())))
+        return tables[0] if len(tables) == 1 else rows_for(_joined(tables), "user_id", user_ids)
 
     def audience(self, item_ids: list[str] | None) -> pa.Table:
         """Return the audiences of some of the catalogue's candidates, or of all."""
@@ -142,6 +149,7 @@ class Answers:
             (predictor.audience_scorer if for_audiences else predictor.scorer)(candidates),
             self.today.catalogue.items,
             self._logged,
+            self.parts.newcomers,
             self.settings,
         )
 
@@ -157,7 +165,9 @@ class Answers:
     def _without_history(self, user_ids: list[str]) -> Users:
         count = len(user_ids)
         history = self._logged.history.of_nobody(count)
-        return Users(pa.chunked_array([user_ids], pa.string()), history, np.zeros(count, bool))
+        return Users(
+            pa.chunked_array([user_ids], self._logged.ids.type), history, np.zeros(count, bool)
+        )
 
 
 def rows_for(table: pa.Table, column: str, ids: list[str]) -> pa.Table:
@@ -169,3 +179,12 @@ def rows_for(table: pa.Table, column: str, ids: list[str]) -> pa.Table:
 
 def _rows_of(ids: list[str], among: pa.ChunkedArray) -> np.ndarray:
     return np.asarray(pc.index_in(pa.array(ids, pa.string()), among).fill_null(-1))
+
+
+def _index(ids: pa.ChunkedArray) -> pd.Index:
+    """Return what finds ids without hashing all of them again at each call."""
+    return pd.Index(ids.to_pylist(), dtype=object)
+
+
+def _joined(tables: list[pa.Table]) -> pa.Table:
+    return pa.concat_tables(tables, promote_options="permissive")

@@ -10,13 +10,15 @@ import pyarrow as pa
 from firstlight.tasks.core.dataset import Interactions
 from firstlight.tasks.models.base import Scorer
 from firstlight.tasks.models.inputs import Candidates
+from firstlight.tasks.models.newcomers import Newcomers
+from firstlight.tasks.models.visitors import for_visitors
 from firstlight.tasks.outputs.tables import rows
+from firstlight.tasks.outputs.tables.settings import ExportSettings
 from firstlight.tasks.ranking.audiences import explain_audiences, with_maximum_audiences
 from firstlight.tasks.ranking.constraints import constrain
 from firstlight.tasks.ranking.exposure import with_minimum_exposure
 from firstlight.tasks.ranking.ranker import Ranker
 from firstlight.tasks.ranking.records import Constraints, Eligibility, Lists
-from firstlight.tasks.serving.settings import RecommenderSettings
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Pool:
         columns: What caps count by, one row for each candidate.
         catalogue: The ids and titles by which reasons name a user's items.
         logged: The users of the model's own log.
+        newcomers: The users outside it whose attributes make better lists than the default.
     """
 
     candidates: Candidates
@@ -48,7 +51,8 @@ class Pool:
     scorer: Scorer
     catalogue: pa.Table
     logged: Users
-    settings: RecommenderSettings
+    newcomers: Newcomers | None
+    settings: ExportSettings
 
     def lists_of_logged(self, user_rows: np.ndarray | None) -> pa.Table:
         """Return the recommendations for these users of the log, or for all of them."""
@@ -69,16 +73,28 @@ class Pool:
     def lists_of_others(self, users: Users) -> pa.Table:
         """Rank for users outside the log. One whom the method cannot score gets what trends."""
         constraints = self._constraints(users)
-        ranker = Ranker(self.scorer, users.history, constraints)
+        has_histories = np.diff(users.history.indptr).all()
+        ranker = Ranker(
+            self.scorer if has_histories else self._for_visitors, users.history, constraints
+        )
         lists, _ = ranker.rank(self.settings.top, 0)
         if (is_empty := lists.candidates[:, 0] < 0).any():
             plain = replace(constraints, is_control=constraints.is_control | is_empty)
             lists, _ = replace(ranker, constraints=plain).rank(self.settings.top, 0)
         return self._rows(lists, users.ids, constraints)
 
+    def lists_of_newcomers(self, rows: np.ndarray) -> pa.Table:
+        """Rank from their attributes, for these rows of `newcomers`."""
+        assert self.newcomers is not None
+        history = self.newcomers.histories(self.logged.history).of_users(rows)
+        users = Users(
+            self.newcomers.users["user_id"].take(rows), history, np.zeros(len(rows), bool)
+        )
+        return replace(self, scorer=self._for_newcomers).lists_of(users)
+
     def default_list(self) -> pa.Table:
         nobody = self.logged.at(np.zeros(0, int))
-        ranker = Ranker(self.scorer, nobody.history, self._constraints(nobody))
+        ranker = Ranker(self.scorer, self.logged.history, self._constraints(nobody))
         lists = ranker.default_list(self.settings.top)
         return pa.concat_tables(rows.default_list_rows(lists, self._names(nobody.ids)))
 
@@ -92,6 +108,17 @@ class Pool:
         return pa.concat_tables(
             rows.audience_rows(audiences, reasons, self._names(self.logged.ids))
         )
+
+    @cached_property
+    def _for_visitors(self) -> Scorer:
+        log = self.logged.history
+        return for_visitors(self.scorer, log) if self.candidates.n_items else self.scorer
+
+    @cached_property
+    def _for_newcomers(self) -> Scorer:
+        if self.newcomers is None or not self.candidates.n_items:
+            return self.scorer
+        return self.newcomers.scorer(self.scorer, self.logged.history)
 
     @cached_property
     def _ranker(self) -> Ranker:

@@ -24,6 +24,7 @@ from firstlight.tasks.ingest.schema.table import TableSchema
 from firstlight.tasks.models.base import Model
 from firstlight.tasks.models.fitting import CatalogueFolders, ModelFolders
 from firstlight.tasks.models.inputs import KnownItems
+from firstlight.tasks.models.newcomers import Newcomers
 from firstlight.tasks.outputs.publish.manifest import MANIFEST
 from firstlight.tasks.ranking.records import Eligibility
 from firstlight.tasks.serving.settings import RecommenderSettings, settings_to_save
@@ -75,6 +76,7 @@ class ModelParts:
         item_columns: The catalogue as the business rules see it.
         eligibility: For its bans, and for who may join an audience. The table of users itself
             may hold names and addresses, so it is not saved.
+        newcomers: Only where their attributes make better lists than the default.
     """
 
     schema: TableSchema
@@ -89,6 +91,7 @@ class ModelParts:
     users: pa.Table
     item_columns: pa.Table
     eligibility: Eligibility
+    newcomers: Newcomers | None = None
 
 
 _PARTS = get_type_hints(ModelParts)
@@ -136,6 +139,7 @@ def read_parts(paths: Mapping[str, Path]) -> tuple[ModelParts, dict[str, Any]]:
         if _PARTS[name] is pa.Table
         else store.load(_PARTS[name], path, mapped=False)
         for name, path in paths.items()
+        if path.exists()
     }
     return ModelParts(**parts), read_summary(paths["method"])
 
@@ -223,7 +227,11 @@ def write_model(
     """Save a model, so that the folder never holds half of one."""
     _require_replaceable(folder)
     with draft_of(folder) as draft, draft_of(folder) as replaced:
-        paths = saved_paths(draft)
+        paths = {
+            name: path
+            for name, path in saved_paths(draft).items()
+            if getattr(parts, name) is not None
+        }
         for name, path in paths.items():
             save = pq.write_table if _PARTS[name] is pa.Table else store.save
             save(getattr(parts, name), path)

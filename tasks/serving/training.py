@@ -13,11 +13,12 @@ from firstlight.tasks.ingest.readers.frames import TableLike, frame_source, is_l
 from firstlight.tasks.ingest.readers.locating import locate_inputs, locate_users
 from firstlight.tasks.ingest.readers.sources import Inputs, Source
 from firstlight.tasks.ingest.stages import ingest_inputs, read_users, separate_items
-from firstlight.tasks.models.fitting import describe_catalogue, fit_known_items
+from firstlight.tasks.models.fitting import describe_catalogue, fit_known_items, sources_of
 from firstlight.tasks.ranking.stages import cap_columns, choose_candidates, verdicts_now
 from firstlight.tasks.serving.messages import validated
 from firstlight.tasks.serving.saved import ModelCard, ModelParts, part_paths, read_parts
 from firstlight.tasks.serving.settings import RecommenderSettings
+from firstlight.tasks.serving.stages import find_newcomers
 
 
 def fit_in_memory(
@@ -41,7 +42,10 @@ def fit_in_memory(
             chosen = choose_candidates(split, verdicts_now(split, users, settings), settings)
             model = fit_known_items(split, settings)
             described = describe_catalogue(split, model, settings)
-        parts, findings = read_parts(part_paths(split, model, described, chosen))
+            paths = part_paths(split, model, described, chosen)
+            if newcomers := find_newcomers(users, sources_of(split, model, described, chosen)):
+                paths["newcomers"] = newcomers
+        parts, findings = read_parts(paths)
         summarised = (run.folder for run in cache.runs if (run.folder / SUMMARY).exists())
         notes = [note for each in summarised for note in read_summary(each)["notes"]]
         return parts, ModelCard.of(settings, read_summary(log)), findings | {"notes": notes}

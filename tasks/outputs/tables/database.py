@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from firstlight.sql import literal, read_sql, scan_parquet
@@ -20,6 +19,7 @@ from firstlight.tasks.outputs.tables import FORMAT_VERSION
 from firstlight.tasks.outputs.tables.files import RESULT_TABLES, read_parquet
 from firstlight.tasks.outputs.tables.settings import ExportSettings
 from firstlight.tasks.outputs.tables.sources import ExportSources
+from firstlight.tasks.ranking.arms import arm_names
 from firstlight.tasks.ranking.records import Constraints, Eligibility
 
 _VIEWS = (
@@ -97,7 +97,7 @@ def add_inputs(connection: DuckDBPyConnection, sources: ExportSources) -> None:
         "inputs",
         new_users=_users(sources.split, catalogue.early)
         .append_column("is_eligible", [eligibility.is_eligible_user])
-        .append_column("arm", pc.if_else(constraints.is_control, "control", "treatment")),
+        .append_column("arm", arm_names(constraints.is_control)),
         new_caps=_caps(constraints, codes[rows]),
         new_items=pa.table(
             {"product_id": pa.nulls(len(codes), pa.string())}
@@ -108,6 +108,8 @@ def add_inputs(connection: DuckDBPyConnection, sources: ExportSources) -> None:
         new_attributes=features.values.take(values).append_column("code", [np.arange(len(values))]),
         new_ownership=pa.table({"item_code": codes[item_rows], "attribute_code": attribute_codes}),
     )
+    if sources.newcomers:
+        _run(connection, "newcomers", new_newcomers=sources.newcomers / "users.parquet")
     early = catalogue.early
     _add_interactions(connection, replace(early, item_rows=codes[early.item_rows]))
 

@@ -1,6 +1,7 @@
 """The published Parquet files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -48,10 +49,9 @@ def write_files(sources: ExportSources, out: Path) -> dict[str, int]:
     known_ids = read_parquet(sources.known / "items.parquet")["item_id"].combine_chunks()
     constraints = store.load(Constraints, sources.constraints)
     audiences = store.load(Audiences, sources.audiences / "audiences")
+    lists = store.load(Lists, sources.ranked / "lists")
     tables = (
-        recommendation_rows(
-            store.load(Lists, sources.ranked / "lists"), constraints.is_control, names
-        ),
+        chain(recommendation_rows(lists, constraints.is_control, names), _newcomers_rows(sources)),
         audience_rows(audiences, store.load(CodedReasons, sources.audiences / "reasons"), names),
         similar_item_rows(
             store.load(Neighbours, sources.similar), names.items, constraints.hidden_rows, names
@@ -62,7 +62,7 @@ def write_files(sources: ExportSources, out: Path) -> dict[str, int]:
         default_list_rows(store.load(Lists, sources.default_list), names),
     )
     paths = [out / f"{name}.parquet" for name in RESULT_TABLES]
-    rows = in_parallel(lambda job: _write(*job), zip(tables, paths, strict=True))
+    rows = in_parallel(lambda job: write_parts(*job), zip(tables, paths, strict=True))
     return {"recommendations": rows[0], "audience_rows": rows[1]}
 
 
@@ -71,7 +71,7 @@ def read_parquet(path: Path) -> pa.Table:
         return file.read()
 
 
-def _write(tables: Iterable[pa.Table], path: Path) -> int:
+def write_parts(tables: Iterable[pa.Table], path: Path) -> int:
     has_run_id = path.stem in TABLES_WITH_RUN_ID
     parts = map(with_placeholder, tables) if has_run_id else iter(tables)
     first = next(parts)
@@ -80,8 +80,14 @@ def _write(tables: Iterable[pa.Table], path: Path) -> int:
     with pq.ParquetWriter(path, first.schema, use_dictionary=repetitive, **options) as writer:
         writer.write_table(first)
         for part in parts:
-            writer.write_table(part)
+            writer.write_table(part.cast(first.schema))
     return int(pq.read_metadata(path).num_rows)
+
+
+def _newcomers_rows(sources: ExportSources) -> Iterator[pa.Table]:
+    if sources.newcomers:
+        with pq.ParquetFile(sources.newcomers / "lists.parquet") as file:
+            yield from map(file.read_row_group, range(file.num_row_groups))
 
 
 def _item_groups(placed: pa.Table, catalogue: Catalogue) -> pa.Table:

@@ -141,7 +141,7 @@ _MEANINGS = {
     "user_favourite_groups.like_count": "Items of the group that the user likes.",
     "user_favourite_groups.share": "like_count over all of the user's likes.",
     "user_groups.score": "Share of the group's known items that the user likes.",
-    "users.is_eligible": "Whether the user meets --eligible-users. True without that condition.",
+    "users.is_eligible": "Whether a user of the log meets --eligible-users. True without it.",
 }
 
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from firstlight.tasks.core.resources import blocks
 from firstlight.tasks.models.base import TITLE
+from firstlight.tasks.ranking.arms import arm_names
 from firstlight.tasks.ranking.records import Audiences, CodedReasons, Lists
 from firstlight.tasks.similarity.records import Neighbours
 
@@ -47,7 +48,7 @@ def recommendation_rows(lists: Lists, is_control: np.ndarray, names: Names) -> I
                 **reason_columns(at),
                 "is_fallback": lists.is_fallback.take(at),
                 "is_promoted": lists.is_promoted.take(at),
-                "arm": pc.if_else(is_control[user_rows], "control", "treatment"),
+                "arm": arm_names(is_control[user_rows]),
             }
         )
 

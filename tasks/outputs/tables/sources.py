@@ -19,6 +19,7 @@ class ExportSources:
         previous_groups: The previous run's item_groups.parquet, if there is one.
         past_lists, past_audiences: Each earlier run's file by its id, oldest first.
         experiment: The record of --control-share, if there has ever been one.
+        newcomers: The lists of the users who have only attributes, if they get any.
     """
 
     stored: Path
@@ -39,3 +40,4 @@ class ExportSources:
     past_lists: dict[str, Path]
     past_audiences: dict[str, Path]
     experiment: Path | None
+    newcomers: Path | None = None
