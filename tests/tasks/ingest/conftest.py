@@ -6,11 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from firstlight.tasks.core import store
-from firstlight.tasks.core.dataset import Attributes, Catalogue, Interactions
 from firstlight.tasks.core.summary import read_summary
 from firstlight.tasks.ingest.readers.locating import locate_inputs
 from firstlight.tasks.ingest.records import Log
-from firstlight.tasks.ingest.schema.table import TableSchema
 from firstlight.tasks.ingest.separation import Split
 from firstlight.tasks.ingest.settings import IngestSettings
 from firstlight.tasks.ingest.stages import ingest_interactions, read_inputs, separate_items
@@ -59,13 +57,7 @@ def read_log(stages, saved, tmp_path):
 @pytest.fixture
 def open_split():
     def open_(folder):
-        split = Split(
-            store.load(Interactions, folder / "history"),
-            store.load(Attributes, folder / "known"),
-            store.load(Attributes, folder / "attributes"),
-            store.load(Catalogue, folder / "catalogue"),
-            store.load(TableSchema, folder / "schema"),
-        )
+        split = store.load(Split, folder)
         ids = np.array(split.catalogue.items["item_id"].to_pylist())
         users = np.array(pq.read_table(folder / "users.parquet")["user_id"].to_pylist())
 

@@ -84,6 +84,7 @@ def test_new_by_first_sale_leaves_out_what_never_sold(ingest):
         ingest(log_of(["old"]), items, first_sale_days=28)
 
 
+@pytest.mark.slow
 def test_an_item_that_was_unsold_last_night_is_new_by_its_first_sale(run_pipeline):
     log = pd.DataFrame(
         {"user": list("uvu"), "item": "old", "date": ["2024-01-01", "2024-03-30", "2024-03-31"]}
