@@ -26,10 +26,10 @@ from firstlight.tasks.serving.stages import describe_model, find_newcomers, rank
 
 def publish_results(workspace: Workspace[Settings]) -> Run:
     """Recommend, check the outcome against the last run, and make it the latest."""
-    shelf = workspace.shelf("latest")
+    run_store = workspace.run_store("latest")
     for url in workspace.settings.publish_to:
         require_destination(url)
-    screened = screen_inputs(workspace, shelf)
+    screened = screen_inputs(workspace, run_store)
     settings, split = workspace.settings, screened.split
     notes = screened.notes + enforce(screened.objections, force=settings.force)
 
@@ -52,7 +52,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     results = fingerprint([split, fitted.sources, ranked, audiences, newcomers_lists])
     earlier = [
         run
-        for run in shelf.earlier(results, settings.keep_runs)
+        for run in run_store.earlier(results, settings.keep_runs)
         if run.manifest.is_sample == workspace.is_sample
     ]
     past_groups = list(_files(earlier, "item_groups").values())
@@ -92,7 +92,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     files = files_of(exported, report) | {f"model/{name}": path for name, path in model.items()}
     files |= screened.files | record_files(experiment)
     published: Run = workspace.attempt(
-        "publish", lambda: shelf.publish(files, manifest, earlier), files
+        "publish", lambda: run_store.publish(files, manifest, earlier), files
     )
     deliver_everywhere(workspace, published)
     return published

@@ -18,7 +18,7 @@ from firstlight.tasks.outputs.drift.log import judge_log
 from firstlight.tasks.outputs.drift.memory import KNOWN_BEFORE, known_before, union_of
 from firstlight.tasks.outputs.drift.profile import PROFILE, Profile, profile_inputs
 from firstlight.tasks.outputs.publish.guard import enforce, failed_checks
-from firstlight.tasks.outputs.publish.runs import Shelf
+from firstlight.tasks.outputs.publish.runs import RunStore
 from firstlight.tasks.serving.saved import SavedModel
 from firstlight.tasks.serving.settings import with_saved
 
@@ -52,7 +52,7 @@ class Screened:
     files: dict[str, Path]
 
 
-def screen_inputs(workspace: Workspace[Settings], shelf: Shelf) -> Screened:
+def screen_inputs(workspace: Workspace[Settings], run_store: RunStore) -> Screened:
     """Read and separate the inputs, choose the candidates, and compare with the last run."""
     saved = SavedModel.at(workspace.settings.model) if workspace.settings.model else None
     notes = []
@@ -60,7 +60,9 @@ def screen_inputs(workspace: Workspace[Settings], shelf: Shelf) -> Screened:
         workspace.settings, taken = with_saved(workspace.settings, saved.card.settings)
         notes = saved.notes(taken)
     settings = workspace.settings
-    kept = [run for run in shelf.earlier("", settings.keep_runs + 1) if not run.manifest.is_sample]
+    kept = [
+        run for run in run_store.earlier("", settings.keep_runs + 1) if not run.manifest.is_sample
+    ]
     files = {name: workspace.private / name for name in (KNOWN_BEFORE, PROFILE)}
     files[PROFILE].parent.mkdir(exist_ok=True)
 

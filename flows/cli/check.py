@@ -29,7 +29,7 @@ def _findings(settings: Settings, cache: StageCache) -> str:
     assert settings.out is not None
     workspace = Workspace(settings.out, settings.with_inputs(), settings.is_sample, cache)
     with cache.in_use():
-        screened = screen_inputs(workspace, workspace.shelf("latest"))
+        screened = screen_inputs(workspace, workspace.run_store("latest"))
     folders = (screened.log, screened.items, screened.users, screened.split, screened.chosen)
     summaries = [read_summary(each) for each in folders if each]
     if screened.objections and not settings.force:

@@ -27,7 +27,7 @@ from firstlight.tasks.ingest.readers.locating import locate_inputs
 from firstlight.tasks.ingest.readers.sources import Inputs
 from firstlight.tasks.outputs.publish.guard import protect_from_sample
 from firstlight.tasks.outputs.publish.manifest import Manifest, StageRecord
-from firstlight.tasks.outputs.publish.runs import Shelf
+from firstlight.tasks.outputs.publish.runs import RunStore
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
 
@@ -65,21 +65,23 @@ class Workspace(Generic[AnySettings]):
         self.inputs = {str(p): file_digest(p) for each in sources if each for p in each.files}
         return inputs
 
-    def shelf(self, name: str) -> Shelf:
+    def run_store(self, name: str) -> RunStore:
         """Return the runs behind the link `name`, if this run may replace the current one."""
         folder = self.out / "runs" if name == "latest" else self.private / name
-        shelf = Shelf(self.out / name, folder, scratch=self.cache.folder)
-        shelf.require_own_link()
+        run_store = RunStore(self.out / name, folder, scratch=self.cache.folder)
+        run_store.require_own_link()
         if self.is_sample:
-            protect_from_sample(shelf.current())
-        return shelf
+            protect_from_sample(run_store.current())
+        return run_store
 
     def publish_folder(self, name: str, folder: Path) -> Path:
         """Publish one stage's files as `name`, beside `latest`."""
-        shelf = self.shelf(name)
+        run_store = self.run_store(name)
         manifest = self.manifest(folder.name, [folder])
-        self.attempt("publish", lambda: shelf.publish(files_of(folder), manifest, keep=[]), folder)
-        return shelf.link
+        self.attempt(
+            "publish", lambda: run_store.publish(files_of(folder), manifest, keep=[]), folder
+        )
+        return run_store.link
 
     def manifest(self, results: str, folders: Sequence[Path]) -> Manifest:
         """Describe this run, with the counts, notes and checks of these stages' summaries."""

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from firstlight.sql import read_sql
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.summary import Summary
 from firstlight.tasks.ingest.limits import MAX_CELL_BYTES, MAX_ID_BYTES
 from firstlight.tasks.ingest.long_tables import KeysAndValues, gathered, value_columns, with_names
 from firstlight.tasks.ingest.matching import LogIds, find_id_column
@@ -47,7 +48,6 @@ from firstlight.tasks.ingest.schema.variants import (
     may_name_products,
 )
 from firstlight.tasks.ingest.settings import CatalogueSettings
-from firstlight.tasks.ingest.summaries import Summary
 
 Opener = Callable[[Source], AbstractContextManager[Table]]
 

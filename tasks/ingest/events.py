@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.summary import Summary
 from firstlight.tasks.ingest.coding import BLANK
 from firstlight.tasks.ingest.log.columns import choose_columns, open_nested
 from firstlight.tasks.ingest.log.orders import read_orders, status_roles, void_undone
@@ -18,7 +19,6 @@ from firstlight.tasks.ingest.readers.tables import Table
 from firstlight.tasks.ingest.records import Log
 from firstlight.tasks.ingest.schema import roles
 from firstlight.tasks.ingest.settings import LogSettings
-from firstlight.tasks.ingest.summaries import Summary
 
 
 def read_log(table: Table, settings: LogSettings, summary: Summary) -> Log:

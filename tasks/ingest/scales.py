@@ -6,9 +6,9 @@ import pyarrow.compute as pc
 
 from firstlight.tasks.core.dataset import RatingScale
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.summary import Summary
 from firstlight.tasks.ingest.records import Log
 from firstlight.tasks.ingest.settings import RatingSettings
-from firstlight.tasks.ingest.summaries import Summary
 
 _TOPS = (1, 2, 5, 10, 100)
 # The scale holds nine ratings in ten. Up to one in a hundred may lie off it without a question.

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from firstlight.tasks.core.dataset import Attributes, Catalogue, Dataset
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.summary import Summary
 from firstlight.tasks.ingest.leaks import find_leaking
 from firstlight.tasks.ingest.merging import merge_events
 from firstlight.tasks.ingest.novelty import Novelty, find_new_items
@@ -16,7 +17,6 @@ from firstlight.tasks.ingest.schema.inference import infer_schema
 from firstlight.tasks.ingest.schema.roles import listed, words
 from firstlight.tasks.ingest.schema.table import TableSchema, TypedTable
 from firstlight.tasks.ingest.settings import SeparationSettings
-from firstlight.tasks.ingest.summaries import Summary
 
 # More untouched items than both of these are hardly all launches.
 _LAUNCH_SHARE, _LAUNCH_COUNT = 0.15, 50

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 
 from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.core import store
-from firstlight.tasks.core.summary import read_summary
+from firstlight.tasks.core.summary import Summary, read_summary
 from firstlight.tasks.ingest.catalogue import read_rows
 from firstlight.tasks.ingest.events import read_log
 from firstlight.tasks.ingest.holdout import hide_items
@@ -29,7 +29,6 @@ from firstlight.tasks.ingest.settings import (
     SeparationSettings,
     UserSettings,
 )
-from firstlight.tasks.ingest.summaries import Summary
 from firstlight.tasks.ingest.users import describe_users
 
 

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from firstlight.tasks.core.dataset import Attributes
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.summary import Summary
 from firstlight.tasks.ingest.records import Items
 from firstlight.tasks.ingest.schema import roles
 from firstlight.tasks.ingest.schema.inference import infer_schema
@@ -15,7 +16,6 @@ from firstlight.tasks.ingest.schema.names import is_named
 from firstlight.tasks.ingest.schema.table import TableSchema
 from firstlight.tasks.ingest.separation import describe_columns
 from firstlight.tasks.ingest.settings import ColumnSettings, UserSettings
-from firstlight.tasks.ingest.summaries import Summary
 
 # These tell who someone is, not what they like, and must not end up in a saved model.
 _PERSONAL = (

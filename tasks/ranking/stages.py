@@ -10,8 +10,7 @@ import pyarrow.parquet as pq
 from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.core import store
 from firstlight.tasks.core.dataset import Catalogue, Dataset
-from firstlight.tasks.core.summary import write_summary
-from firstlight.tasks.ingest.summaries import Summary
+from firstlight.tasks.core.summary import Summary, write_summary
 from firstlight.tasks.models.registry import load_scorer
 from firstlight.tasks.models.sources import Sources
 from firstlight.tasks.models.visitors import AVERAGED_USERS

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from firstlight.tasks.core.dataset import rows_among
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.summary import Summary
 from firstlight.tasks.features.encoder import encode
 from firstlight.tasks.groups.catalogue import place_catalogue
 from firstlight.tasks.ingest.catalogue import read_columns
@@ -25,7 +26,6 @@ from firstlight.tasks.ingest.schema.cells import as_ids
 from firstlight.tasks.ingest.schema.roles import NO_COLUMN, USER, same_named
 from firstlight.tasks.ingest.schema.table import TableSchema
 from firstlight.tasks.ingest.settings import FileSettings, LogSettings
-from firstlight.tasks.ingest.summaries import Summary
 from firstlight.tasks.models.inputs import Candidates, Today
 from firstlight.tasks.serving.messages import with_arguments
 from firstlight.tasks.serving.pool import Users

@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.summary import Summary
 from firstlight.tasks.ingest.coding import BLANK
 from firstlight.tasks.ingest.log.lookalikes import FLAG_VALUES
 from firstlight.tasks.ingest.ordering import Events
 from firstlight.tasks.ingest.readers.scanning import NO_TIME, Scan
 from firstlight.tasks.ingest.schema import roles
-from firstlight.tasks.ingest.summaries import Summary
 
 _UNDONE = r"cancel|refund|void|fail|declin|charge_?back|charged_?back"
 _NOT_UNDONE = r"partial|(^|_)(not?|non)_|(^|_)un|request"

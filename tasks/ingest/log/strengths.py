@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.summary import Summary
 from firstlight.tasks.ingest.log.lookalikes import FLAG_VALUES
 from firstlight.tasks.ingest.log.weights import sign_of_money, weigh_events
 from firstlight.tasks.ingest.readers.scanning import Scan
@@ -11,7 +12,6 @@ from firstlight.tasks.ingest.readers.tables import Table
 from firstlight.tasks.ingest.schema import roles
 from firstlight.tasks.ingest.schema.spellings import Column, as_numbers
 from firstlight.tasks.ingest.settings import LogSettings
-from firstlight.tasks.ingest.summaries import Summary
 
 _ONE = np.float32(1)
 

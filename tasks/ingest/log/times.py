@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from firstlight.tasks.core.summary import Summary
 from firstlight.tasks.ingest.readers.scanning import NO_TIME
-from firstlight.tasks.ingest.summaries import Summary
 
 _DAY = 86_400
 # A share of the rows, and the silence in days that cuts so many off from the rest.

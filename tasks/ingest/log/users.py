@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.summary import Summary
 from firstlight.tasks.ingest.coding import BLANK
 from firstlight.tasks.ingest.readers.scanning import Scan
 from firstlight.tasks.ingest.readers.tables import Table
 from firstlight.tasks.ingest.records import Log
 from firstlight.tasks.ingest.schema import roles
 from firstlight.tasks.ingest.settings import LogSettings
-from firstlight.tasks.ingest.summaries import Summary
 
 _GUEST_WORDS = (
     r"(?i)(guest|anon(ymous)?|walk.?in)(.?(user|customer))?|undefined|nil|\[deleted\]"

@@ -34,7 +34,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Shelf(Destination):
+class RunStore(Destination):
     """The runs in `folder`, of which `link` points at the current one.
 
     Its caller holds the workspace's lock. Drafts go to `scratch`, on the same file system.

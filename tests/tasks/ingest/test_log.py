@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from firstlight.tasks.core import store
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.core.summary import Summary
 from firstlight.tasks.ingest.log.times import settle_times
 from firstlight.tasks.ingest.log.weights import usual_weight
 from firstlight.tasks.ingest.records import Log
-from firstlight.tasks.ingest.summaries import Summary
 
 DAY = 86_400
 START = 19_723 * DAY  # 1 January 2024

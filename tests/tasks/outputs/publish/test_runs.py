@@ -7,16 +7,16 @@ from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.outputs.publish.guard import enforce, failed_checks
 from firstlight.tasks.outputs.publish.latest import find_latest
 from firstlight.tasks.outputs.publish.manifest import Manifest
-from firstlight.tasks.outputs.publish.runs import Shelf, _flush
+from firstlight.tasks.outputs.publish.runs import RunStore, _flush
 
 
 @pytest.fixture
-def shelf(tmp_path):
-    return Shelf(tmp_path / "out/latest", tmp_path / "out/runs", tmp_path / "out/scratch")
+def run_store(tmp_path):
+    return RunStore(tmp_path / "out/latest", tmp_path / "out/runs", tmp_path / "out/scratch")
 
 
 @pytest.fixture
-def publish(shelf, tmp_path):
+def publish(run_store, tmp_path):
     def publish(results, keep=2, counts=None):
         source = tmp_path / "source"
         source.write_text(results)
@@ -32,38 +32,38 @@ def publish(shelf, tmp_path):
             examples=[],
             stages=[],
         )
-        return shelf.publish(
+        return run_store.publish(
             {"a": source, "b": source, "model/deep/c": source},
             manifest,
-            shelf.earlier(results, keep),
+            run_store.earlier(results, keep),
         )
 
     return publish
 
 
-def kept(shelf):
-    return "".join(path.read_text() for path in sorted(shelf.folder.glob("*/a")))
+def kept(run_store):
+    return "".join(path.read_text() for path in sorted(run_store.folder.glob("*/a")))
 
 
-def test_retention_keeps_the_latest_and_a_set_number_of_past_runs(shelf, publish):
+def test_retention_keeps_the_latest_and_a_set_number_of_past_runs(run_store, publish):
     for results in "ABCDE":
         publish(results)
 
-    assert kept(shelf) == "CDE"
-    assert (shelf.link / "a").read_text() == "E"
+    assert kept(run_store) == "CDE"
+    assert (run_store.link / "a").read_text() == "E"
 
 
-def test_unchanged_reruns_push_no_history_out(shelf, publish):
+def test_unchanged_reruns_push_no_history_out(run_store, publish):
     for results in "ABCCCC":
         publish(results)
 
-    assert kept(shelf) == "ABCC"
-    assert [run.manifest.results for run in shelf.earlier("C", 2)] == ["A", "B"]
-    assert [run.manifest.results for run in shelf.earlier("D", 2)] == ["B", "C"]
+    assert kept(run_store) == "ABCC"
+    assert [run.manifest.results for run in run_store.earlier("C", 2)] == ["A", "B"]
+    assert [run.manifest.results for run in run_store.earlier("D", 2)] == ["B", "C"]
 
 
 @pytest.mark.parametrize("step", ["shutil.copyfile", "os.fsync", "os.rename", "os.replace"])
-def test_a_fault_at_any_step_leaves_the_last_run_whole(shelf, publish, monkeypatch, step):
+def test_a_fault_at_any_step_leaves_the_last_run_whole(run_store, publish, monkeypatch, step):
     def fail(*arguments):
         raise OSError("No space left on device")
 
@@ -72,12 +72,12 @@ def test_a_fault_at_any_step_leaves_the_last_run_whole(shelf, publish, monkeypat
         patch.setattr(step, fail)
         publish("B")
 
-    assert [(shelf.link / name).read_text() for name in "ab"] == ["A", "A"]
+    assert [(run_store.link / name).read_text() for name in "ab"] == ["A", "A"]
     publish("C")
-    assert kept(shelf) == "AC"  # Nobody saw B, so it is no part of the history.
+    assert kept(run_store) == "AC"  # Nobody saw B, so it is no part of the history.
 
 
-def test_a_clock_set_back_keeps_the_runs_in_order(shelf, publish, monkeypatch):
+def test_a_clock_set_back_keeps_the_runs_in_order(run_store, publish, monkeypatch):
     class Past(datetime):
         @classmethod
         def now(cls, zone):
@@ -87,15 +87,15 @@ def test_a_clock_set_back_keeps_the_runs_in_order(shelf, publish, monkeypatch):
     monkeypatch.setattr("firstlight.tasks.outputs.publish.runs.datetime", Past)
     publish("B")
 
-    assert kept(shelf) == "AB"
+    assert kept(run_store) == "AB"
 
 
-def test_pruning_spares_every_file_that_we_did_not_write(shelf, publish):
+def test_pruning_spares_every_file_that_we_did_not_write(run_store, publish):
     first = publish("A").folder
     own = [
         first / "notes.txt",
-        shelf.folder / "march/manifest.json",
-        shelf.folder / "20200101T000000.000Z/manifest.json",
+        run_store.folder / "march/manifest.json",
+        run_store.folder / "20200101T000000.000Z/manifest.json",
     ]
     for path in own:
         path.parent.mkdir(exist_ok=True)
@@ -109,18 +109,18 @@ def test_pruning_spares_every_file_that_we_did_not_write(shelf, publish):
 
 
 @pytest.mark.parametrize("kind", ["folder", "file", "link"])
-def test_someone_elses_latest_is_never_replaced(shelf, publish, tmp_path, kind):
-    shelf.link.parent.mkdir()
-    link = shelf.link
+def test_someone_elses_latest_is_never_replaced(run_store, publish, tmp_path, kind):
+    run_store.link.parent.mkdir()
+    link = run_store.link
     {"folder": link.mkdir, "file": link.touch, "link": lambda: link.symlink_to(tmp_path)}[kind]()
 
     with pytest.raises(InputError, match="Move it away"):
         publish("A")
 
 
-def test_an_output_folder_can_be_moved(shelf, publish, tmp_path):
+def test_an_output_folder_can_be_moved(run_store, publish, tmp_path):
     publish("A")
-    moved = shelf.link.parent.rename(tmp_path / "moved")
+    moved = run_store.link.parent.rename(tmp_path / "moved")
 
     assert (find_latest(moved) / "a").read_text() == "A"
 
