@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from cyclopts import App
@@ -64,10 +65,20 @@ def _message(error: Exception, arguments: Sequence[str]) -> Text:
     return Text(f"Error: {printable_lines(text)}")
 
 
+def _needs_temporary_server(arguments: Sequence[str]) -> bool:
+    is_flow = bool(arguments) and arguments[0] in ("run", "evaluate", "reproduce")
+    return is_flow and not ({"-h", "--help"} & {*arguments} or os.environ.get("PREFECT_API_URL"))
+
+
 def main() -> None:
     # Imports make millions of objects that all survive, so sweeping them is wasted time.
     gc.set_threshold(200_000)
     with interruptible():
+        if _needs_temporary_server(sys.argv[1:]):
+            from firstlight.flows.runtime.server import temporary_server  # noqa: PLC0415
+
+            with suppress(FirstlightError, OSError):  # The command tries again, and explains.
+                temporary_server()  # It takes longer than all our imports, so it goes first.
         status = exit_status(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

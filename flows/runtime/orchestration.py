@@ -4,11 +4,16 @@ import logging
 import multiprocessing
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from importlib import import_module
 from threading import Thread
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
 
 from firstlight.flows.runtime.cluster import dask_map
+from firstlight.flows.runtime.compiling import compiling_ahead
 from firstlight.flows.runtime.prefect_api import (
     Flow,
     FlowRunContext,
@@ -20,8 +25,10 @@ from firstlight.flows.runtime.progress import with_progress
 from firstlight.flows.runtime.server import temporary_server
 from firstlight.flows.runtime.task_graph import TaskGraph
 from firstlight.flows.runtime.workspace import AnySettings, Workspace, locked_workspace
+from firstlight.tasks.cache.code import installation_fingerprint
 from firstlight.tasks.core.errors import FirstlightError
 from firstlight.tasks.core.folders import scratch_folder
+from firstlight.tasks.core.kernels import start_numba
 
 Inputs = ParamSpec("Inputs")
 Result = TypeVar("Result")
@@ -34,6 +41,13 @@ _TEMPORARY_CLIENT = {
     "api.key": None,
     "results.default_storage_block": None,
 }
+# What a run would otherwise do later, between its stages.
+_WARM_UPS = (
+    partial(import_module, "prefect.flow_engine"),
+    partial(import_module, "prefect.task_engine"),
+    installation_fingerprint,
+    start_numba,
+)
 
 
 class FirstlightFlow(Flow[Inputs, Result]):
@@ -43,7 +57,6 @@ class FirstlightFlow(Flow[Inputs, Result]):
         with ExitStack() as stack:
             if not (get_current_settings().api.url or FlowRunContext.get() or TaskRunContext.get()):
                 server = temporary_server()
-                server.wait_until_ready()
                 # Prefect stores a failed run's error as a file, and never removes it.
                 errors = stack.enter_context(scratch_folder("firstlight-errors-"))
                 chosen = {
@@ -52,7 +65,17 @@ class FirstlightFlow(Flow[Inputs, Result]):
                     "results.local_storage_path": errors,
                 }
                 stack.enter_context(temporary_settings(chosen | _TEMPORARY_CLIENT))
+                server.wait_until_ready(meanwhile=_WARM_UPS)
             return super().__call__(*args, **kwargs)
+
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Record settings only as validated, without passwords, even if they came as a dict."""
+        kinds, recorded = get_type_hints(self.fn), {}
+        for name, value in parameters.items():
+            adapter = TypeAdapter(kinds[name])
+            with suppress(ValidationError):  # Prefect is about to refuse it.
+                recorded[name] = adapter.dump_python(adapter.validate_python(value), mode="json")
+        return recorded
 
 
 def flow(name: str) -> Callable[[Callable[Inputs, Result]], Flow[Inputs, Result]]:
@@ -67,6 +90,8 @@ def open_workspace(settings: AnySettings, command: str) -> Iterator[Workspace[An
         settings.require_deployable()
         Thread(target=_end_with_runner, daemon=True).start()
     with locked_workspace(settings, command) as workspace, ExitStack() as stack:
+        if settings.method == "blend":  # The other methods have few kernels.
+            stack.enter_context(compiling_ahead())
         graph = TaskGraph()
         workspace.attempt = graph.attempt
         workspace.cache.execute = stack.enter_context(with_progress(graph.run))

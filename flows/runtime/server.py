@@ -7,11 +7,12 @@ every local user in, and leaves the server running after a kill.
 import errno
 import os
 import secrets
+import select
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
@@ -43,11 +44,17 @@ class LocalServer:
     def client_settings(self) -> dict[str, str]:
         return {"PREFECT_API_URL": f"{self.address}/api", "PREFECT_API_AUTH_STRING": self.secret}
 
-    def wait_until_ready(self) -> None:
+    def wait_until_ready(self, meanwhile: Iterable[Callable[[], object]] = ()) -> None:
+        """Wait, and spend the time on as many steps of `meanwhile` as fit."""
         # The port is already listening, so one request waits for as long as the start takes.
         connection = HTTPConnection(_LOOPBACK, self.port, timeout=_START_SECONDS)
         try:
             connection.request("GET", "/api/health")
+            answered = select.poll()
+            answered.register(connection.sock, select.POLLIN)
+            for step in meanwhile:
+                if not answered.poll(0):
+                    step()
             connection.getresponse().read()
         except OSError as error:
             with suppress(subprocess.TimeoutExpired):

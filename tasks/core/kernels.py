@@ -6,6 +6,7 @@ cache watches only the kernel's file. So each kernel gets a folder named by a ha
 
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -14,6 +15,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import xxhash
+from filelock import FileLock
 from numba.core.caching import FunctionCache, NullCache
 
 from firstlight.tasks.core.folders import is_writable, user_cache
@@ -31,6 +33,17 @@ def reordering_kernel(function: Function) -> Function:
     return _compiled(function, fastmath={"reassoc", "contract", "nsz"})
 
 
+def awaits_compiling(compiled: Any) -> bool:
+    """Tell whether a kernel has a folder on disk, with no code in it yet."""
+    folder = compiled._cache.cache_path
+    return folder is not None and not any(Path(folder).glob("*.nbc"))
+
+
+def start_numba() -> None:
+    """Pay the half second that Numba takes over a process's first kernel."""
+    _nothing()
+
+
 def _compiled(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
     dispatcher._cache = _KernelCache(function)
@@ -46,6 +59,12 @@ class _KernelCache:
     def __getattr__(self, name: str) -> Any:
         return getattr(self.opened, name)
 
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        # Two processes that saved at once could give one file's name to different signatures.
+        if folder := self.opened.cache_path:
+            with suppress(OSError), FileLock(Path(folder, "lock")):  # A full disk is no failure.
+                self.opened.save_overload(signature, compiled)
+
     @cached_property
     def opened(self) -> Any:
         source = Path(self.function.__code__.co_filename)
@@ -58,7 +77,7 @@ class _KernelCache:
         folder = root / f"{name}-{_digest(*frozen)}"
         for outdated in set(root.glob(f"{name}-*")) - {folder}:
             shutil.rmtree(outdated, ignore_errors=True)
-        # Numba holds its compiler's lock here, and reads this setting only in the next call.
+        # Numba reads this setting only in the next call.
         chosen, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
             return FunctionCache(self.function)
@@ -107,3 +126,8 @@ def _names(code: CodeType) -> set[str]:
 
 def _digest(*parts: object) -> str:
     return xxhash.xxh3_64_hexdigest(repr(parts).encode())
+
+
+@kernel
+def _nothing() -> None:
+    pass

@@ -5,6 +5,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from firstlight.flows.pipeline import recommend
 from firstlight.flows.settings import Settings
 from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.core.errors import InputError, TransientError
@@ -133,3 +134,9 @@ def test_a_failure_leaves_no_record_in_the_cache(in_flow, tmp_path):
         in_flow(failing([InputError("Line 3 is cut.")]))
 
     assert [path.name for path in (tmp_path / ".firstlight/cache").iterdir()] == ["uses.json"]
+
+
+def test_settings_given_as_a_dict_are_recorded_without_their_password():
+    recorded = recommend.serialize_parameters({"settings": {"items": "postgres://a:hush@db/shop"}})
+
+    assert recorded["settings"]["items"] == "postgres://a@db/shop"
