@@ -47,6 +47,8 @@ BROKEN = {
     "cut catalogue": ({"items": ITEMS[: N_OLD + 2]}, "new items have left the catalogue"),
     "item ids": ({"log": prefixed(LOG, "item_id", LOG.item_id % 5 > 0)}, "catalogue"),
     "user ids": ({"log": prefixed(LOG, "user_id")}, "as if ids had changed"),
+    "some user ids": ({"log": prefixed(LOG, "user_id", slice(1100, None))}, "user ids are digits"),
+    "split users": ({"log": with_cell(LOG, range(60), "user_id", range(60))}, "had two ids"),
     "reversed ratings": ({"log": LOG.assign(rating=6 - LOG.rating)}, "likes into dislikes"),
     "fewer likes": ({"log": LOG.assign(rating=LOG.rating.replace({3: 2, 4: 2}))}, "likes fell"),
     "dates reset": ({"items": with_cell(ITEMS, range(20), "added_at", "2024-06-29")}, "not new in"),

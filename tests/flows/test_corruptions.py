@@ -43,7 +43,7 @@ def corrupt_column(table, random):
 
 def corrupt_ids(table, random):
     name = random.choice([name for name in table if name.endswith("_id")])
-    form, share = random.choice(ID_FORMS), random.choice([0.05, 0.2, 0.5, 1])
+    form, share = str(random.choice(ID_FORMS)), random.choice([0.05, 0.2, 0.5, 1])
     rows = table.index[int((1 - share) * len(table)) :]
     changed = with_cell(table, rows, name, table[name][rows].map(form.format))
     return changed, f"the last {share:.0%} of {name} are written as {form!r}"
@@ -82,4 +82,11 @@ def test_a_corrupted_night_stops_or_gives_nearly_the_same_lists(good_night, tmp_
     if lists is None:
         assert nights.latest == last
     else:
+        if corrupt is corrupt_ids and name == "items":
+            # Only the catalogue names a new item, so under its new id it is still the same pick.
+            old_ids = {
+                str(new): str(old)
+                for new, old in zip(corrupted.item_id, nights.items.item_id, strict=True)
+            }
+            lists = {(user, old_ids.get(item, item)) for user, item in lists}
         assert overlap(before, lists) >= 0.7, f"{name}: {fault}"

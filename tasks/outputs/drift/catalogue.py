@@ -116,25 +116,25 @@ def _turned_new(runs: Comparison, catalogue: Catalogue) -> Iterator[Finding]:
 def _lost_launches(runs: Comparison, catalogue: Catalogue) -> Iterator[Finding]:
     """New items rightly run out by selling or by ageing. Object where they went another way."""
     before, now = runs.counts("new_items")
-    if before - now <= runs.most * before:
+    if before - now <= runs.max_shrink * before:
         return
-    if catalogue.now is not None and catalogue.now > time.time() + _DAY:
-        if catalogue.now - (runs.before.log_end or catalogue.now) > _DAY:
-            yield Finding(
-                f"the log runs on to {np.datetime64(catalogue.now, 's')}, which is still to come, "
-                f"and new items fell from {before:,} to {now:,}"
-            )
-        return
+    end_before, end = runs.before.log_end, runs.now.log_end
+    if end_before and end and end_before < time.time() < end - _DAY:
+        yield Finding(
+            f"the log runs on to {np.datetime64(end, 's')}, which is still to come, "
+            f"and new items fell from {before:,} to {now:,}"
+        )
     launches, older = (items_of(runs.last, is_new=each) for each in (True, False))
     gone, older_gone = (
         ids.filter(pc.invert(pc.is_in(ids, catalogue.items["item_id"])))
         for ids in (launches, older)
     )
     # A catalogue that lacks exactly its new items has nothing new. A cut falls anywhere.
-    if len(gone) >= max(FEW, runs.most * before) and (now or len(older_gone)):
+    if len(gone) >= max(FEW, runs.max_shrink * before) and (now or len(older_gone)):
         yield Finding(
             f"{len(gone):,} of the last run's {before:,} new items have left the catalogue, "
-            f"such as {listed(gone[:3].to_pylist())}, as if the export were cut short"
+            f"such as {listed(gone[:3].to_pylist())}, as if the export were cut short",
+            is_doubt=min(len(gone), before - now) <= runs.most * before,
         )
 
 

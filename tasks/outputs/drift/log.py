@@ -21,6 +21,9 @@ LIKE_SETTINGS = (*ROW_SETTINGS, "like_from", "rating_column", "count_column")
 
 _DAY = 86_400
 _MANY_ROWS = 50
+# Shares of the ids or the users, and of the history, that no ordinary night changes.
+_MANY_IDS = 0.1
+_SOME_HISTORY = 0.02
 
 
 def judge_log(runs: Comparison, split: Path) -> Iterator[Finding]:
@@ -30,6 +33,7 @@ def judge_log(runs: Comparison, split: Path) -> Iterator[Finding]:
     shrunken = runs.fall("interactions", runs.max_shrink) + runs.fall("users", runs.max_shrink)
     yield from shrunken
     yield from _unmatched_ids(runs, catalogue)
+    yield from _respelt_ids(runs)
     if not runs.is_deliberate(LIKE_SETTINGS):
         yield from runs.fall("likes", runs.max_shrink)
     for role, setting in ("ratings", "rating_column"), ("times", "time_column"):
@@ -59,6 +63,18 @@ def _unmatched_ids(runs: Comparison, catalogue: Catalogue) -> Iterator[Finding]:
             )
 
 
+def _respelt_ids(runs: Comparison) -> Iterator[Finding]:
+    for role, forms in runs.before.id_forms.items():
+        form, before = max(forms.items(), key=lambda entry: entry[1])
+        now = runs.now.id_forms[role].get(form, 0)
+        is_many = (before - now) * runs.now.counts[f"{role}s"] >= FEW
+        if before > 1 - _MANY_IDS and before - now > _MANY_IDS and is_many and runs.most < 1:
+            yield Finding(
+                f"{now:.0%} of the {role} ids are {form}, against {before:.0%} in the last run, "
+                "as if ids had changed"
+            )
+
+
 def _rewritten_history(runs: Comparison, split: Path, catalogue: Catalogue) -> Iterator[Finding]:
     """Look the last run's sample of interactions up. Ids may change while every count stays."""
     history = store.load(Interactions, split / "history")
@@ -75,6 +91,15 @@ def _rewritten_history(runs: Comparison, split: Path, catalogue: Catalogue) -> I
             f"about {len(gone) / len(pairs):.0%} of the last run's interactions are gone, such as "
             f"user {gone[0].user_id!r} with item {gone[0].item_id!r}, as if ids had changed",
             is_doubt=len(gone) <= runs.most * len(pairs),
+        )
+    users_before, users = runs.counts("users")
+    item_ids = pa.array([pair.item_id for pair in gone], pa.string())
+    moved = pc.is_in(item_ids, catalogue.items["item_id"]).true_count
+    is_split = moved >= max(_SOME_HISTORY * len(pairs), FEW) and runs.most < 1
+    if is_split and users - users_before > max(_MANY_IDS * users_before, FEW):
+        yield Finding(
+            f"users rose from {users_before:,} to {users:,} while about {moved / len(pairs):.0%} "
+            "of the last run's interactions left their user, as if one user had two ids"
         )
     flipped = sum(now not in (None, pair.is_like) for pair, now in zip(pairs, likes, strict=True))
     if flipped > max(runs.max_shrink * len(pairs), FEW) and not runs.is_deliberate(LIKE_SETTINGS):

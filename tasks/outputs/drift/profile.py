@@ -1,6 +1,8 @@
 """A small record of what a run read, which it publishes for the next run to compare with."""
 
+import re
 import zlib
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from string import ascii_letters
@@ -22,7 +24,7 @@ PROFILE = "guard/profile.json"
 BLANK = "-"
 
 _SAMPLED_ITEMS = 48
-_SAMPLED_PAIRS = 1000
+_SAMPLED_PAIRS = _SAMPLED_IDS = 1000
 # Prices and stock change from night to night, so other kinds are only watched for going blank.
 _STEADY_KINDS = ("category", "list", "text")
 
@@ -42,6 +44,7 @@ class Profile(BaseModel, frozen=True):
         known_ids, new_ids: A sample of the items.
         marks: For each of those columns, a letter for each of those items' values.
         pairs: A sample of the interactions with known items.
+        id_forms: For the users and the items, the share of each common form of id.
         log_end: The log's last time in epoch seconds.
     """
 
@@ -51,6 +54,7 @@ class Profile(BaseModel, frozen=True):
     new_ids: list[str] = []
     marks: dict[str, str] = {}
     pairs: list[Pair] = []
+    id_forms: dict[str, dict[str, float]] = {}
     log_end: int | None = None
 
 
@@ -64,6 +68,7 @@ def profile_inputs(split: Path, chosen: Path) -> Profile:
         "has_times": int(history.last_times is not None),
     }
     item_ids, known_rows = catalogue.items["item_id"], catalogue.rows_of_known()
+    user_ids = user_ids_of(split)
     # Rows lie in the order of their ids' hashes, so the first ones are a fair sample.
     samples = known_rows[:_SAMPLED_ITEMS], np.flatnonzero(catalogue.is_new)[:_SAMPLED_ITEMS]
     return Profile(
@@ -72,7 +77,8 @@ def profile_inputs(split: Path, chosen: Path) -> Profile:
         known_ids=item_ids.take(samples[0]).to_pylist(),
         new_ids=item_ids.take(samples[1]).to_pylist(),
         marks=marks_of(split, summary["kinds"], np.concatenate(samples)),
-        pairs=_sampled_pairs(history, user_ids_of(split), item_ids.take(known_rows)),
+        pairs=_sampled_pairs(history, user_ids, item_ids.take(known_rows)),
+        id_forms={"user": _id_forms(user_ids), "item": _id_forms(item_ids)},
         log_end=catalogue.now,
     )
 
@@ -108,6 +114,22 @@ def _mark(value: object, kind: str) -> str:
         return BLANK
     telling = value if kind in _STEADY_KINDS else isinstance(value, str)
     return ascii_letters[zlib.crc32(str(telling).encode()) % len(ascii_letters)]
+
+
+def _id_forms(ids: pa.ChunkedArray) -> dict[str, float]:
+    """Tell ids apart by their punctuation, and by whether they hold letters.
+
+    >>> _id_forms(pa.chunked_array([["17", "204", "ID-17", "a9-f"]]))
+    {'digits': 0.5, 'text with -': 0.5}
+    """
+    sample = ids[:_SAMPLED_IDS].to_pylist()
+
+    def form(text: str) -> str:
+        marks = "".join(sorted(set(re.findall(r"[\W_]", text))))
+        kind = "text" if any(map(str.isalpha, text)) else "digits"
+        return f"{kind} with {marks}" if marks else kind
+
+    return {name: count / len(sample) for name, count in Counter(map(form, sample)).most_common(8)}
 
 
 def _sampled_pairs(
