@@ -16,17 +16,13 @@ from firstlight.tasks.ingest.settings import LogSettings
 
 # Found by its values, so it has no names of its own.
 CLICK = Role("click", ())
-FLAG_VALUES = {
-    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), 1),
-    **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "-1", "-1.0"), 0),
-}
+_YES = ("1", "1.0", "true", "t", "yes", "y", "up", "positive", "recommended")
+_NO = ("0", "0.0", "-1", "-1.0", "false", "f", "no", "n", "down", "negative", "not recommended")
+FLAG_VALUES = dict.fromkeys(_YES, 1) | dict.fromkeys(_NO, 0)
 
-_RATING_NAMES = Role(
-    "rating",
-    (
-        r"(.+\x5f)?(ratings?|stars?|feedback|votes?|grade|note|rate|marks?|opinion|preference|review)",
-    ),
-)
+_SURE_RATING = re.compile(r"(.*_)?(ratings?|stars|feedback)(_.*)?")
+# These may also be a tax rate, the grade of a fruit or a count of votes.
+_LIKELY_RATING = re.compile(r"(.*_)?(vote|grade|note|rate|marks?|opinion|preference|review|score)")
 _CLICK_NAMES = Role(
     "click",
     (
@@ -75,10 +71,10 @@ def find_lookalikes(
         tallies = _tallies(table, likely)
         return {name: tally for name, tally in tallies.items() if _share(tally, fits) >= 0.9}
 
-    rating_names, click_names = _RATING_NAMES.fitting(unused), _CLICK_NAMES.all_fitting(unused)
-    rating_names = [name for name in rating_names if not _EXPLAINED.fullmatch(words(name))]
-    suggestive = {*rating_names, *click_names}
     unexplained = [name for name in unused if not _EXPLAINED.fullmatch(words(name))]
+    sure = [name for name in unexplained if _SURE_RATING.fullmatch(words(name))]
+    click_names = _CLICK_NAMES.all_fitting(unused)
+    suggestive = {*sure, *click_names}
     has_no_signal = not {"rating", "count", "event", "click"} & set(found)
     chosen: dict[str, str] = {}
 
@@ -91,14 +87,19 @@ def find_lookalikes(
         varied = [name for name, tally in tallies.items() if _has_both_flags(tally)]
         chosen |= _only("click", _CLICK_NAMES.fitting(varied), table)
     if is_open("rating") and not chosen and "click" not in found:
-        tallies = confirmed(rating_names, _is_rating)
+        tallies = confirmed(sure, _is_up_to_100)
         chosen |= _only("rating", [name for name in tallies if len(tallies[name]) > 1], table)
     if chosen or not has_no_signal:
         return chosen
 
     if is_open("rating"):
         tallies = confirmed(unexplained, _is_rating)
-        _ask("rating", [name for name, tally in tallies.items() if _fills_a_scale(tally)], table)
+        scaled = [name for name, tally in tallies.items() if _fills_a_scale(tally)]
+        if named := [name for name in scaled if _LIKELY_RATING.fullmatch(words(name))]:
+            return _only("rating", named, table)
+        _ask("rating", scaled, table)
+        likely = [name for name in tallies if _LIKELY_RATING.fullmatch(words(name))]
+        _ask("rating", [name for name in likely if len(tallies[name]) > 1], table)
     if is_open("click") and len(unused) == 1:
         for name, tally in confirmed(unexplained, FLAG_VALUES.__contains__).items():
             if _has_both_flags(tally) and sum(tally.values()) >= _FEWEST_ROWS:
@@ -140,6 +141,10 @@ def _is_event(cell: str) -> bool:
 
 def _is_rating(cell: str) -> bool:
     return bool(re.fullmatch(r"-?(\d([.,]\d{1,2})?|10([.,]0+)?)", cell))
+
+
+def _is_up_to_100(cell: str) -> bool:
+    return bool(re.fullmatch(r"-?(\d\d?([.,]\d+)?|100([.,]0+)?)", cell))
 
 
 def _has_both_flags(tally: Tally) -> bool:

@@ -14,7 +14,7 @@ from firstlight.tasks.ingest.ordering import Events
 from firstlight.tasks.ingest.readers.scanning import NO_TIME, Scan
 from firstlight.tasks.ingest.schema import roles
 
-_UNDONE = r"cancel|refund|void|fail|declin|charge_?back|charged_?back"
+_UNDONE = r"cancel|refund|void|fail|declin|charged?.?back"
 _NOT_UNDONE = r"partial|(^|_)(not?|non)_|(^|_)un|request"
 _NO_VALUES = {"", "null", "none", "na", "n/a", "nan", "nat", r"\n", "-"}
 
@@ -41,7 +41,7 @@ def read_orders(scan: Scan, columns: dict[str, str]) -> None:
 def void_undone(
     scan: Scan, columns: dict[str, str], label: str, summary: Summary, *, is_sure: bool
 ) -> None:
-    """Give the undone lines a count of 0, so that they are seen but not liked."""
+    """Give the undone lines a count of 0, so that they are seen but not liked. A minus stays."""
     masks = [chunk.pop("is_undone") for chunk in scan.chunks]
     n_undone = sum(map(np.count_nonzero, masks))
     if not is_sure and n_undone > max(scan.n_events / 2, 10):
@@ -55,9 +55,11 @@ def void_undone(
     note = "rows were cancelled or refunded, and count as seen but not liked."
     summary.count("cancelled_rows", n_undone, note)
     for chunk, is_undone in zip(scan.chunks, masks, strict=True) if n_undone else ():
-        chunk["count"] = np.where(is_undone, np.float32(0), chunk.get("count", np.float32(1)))
+        counts = chunk.get("count", np.float32(1))
+        is_void = is_undone & (counts >= 0)
+        chunk["count"] = np.where(is_void, np.float32(0), counts)
         if "amount" in chunk:
-            chunk["amount"][is_undone] = 0
+            chunk["amount"][is_void] = 0
 
 
 def _is_of_order(status: str) -> bool:
@@ -68,11 +70,24 @@ def _undone(spellings: pa.Array, name: str, are_sales: bool) -> np.ndarray:
     """Judge each spelling: a word in a status, or a date or a yes under `cancelled_at`."""
     pattern = re.compile(_UNDONE + "|return" * are_sales)
     cells = [(cell or "").strip().lower() for cell in spellings.to_pylist()]
-    if pattern.search(roles.words(name)) and not roles.words(name).endswith("status"):
-        is_set = [FLAG_VALUES.get(cell, bool(re.search("[1-9]", cell))) for cell in cells]
-        return np.array(is_set, bool)
-    spelled = map(roles.words, cells)
-    return np.array([bool(pattern.search(s) and not re.search(_NOT_UNDONE, s)) for s in spelled])
+    is_mark = pattern.search(roles.words(name)) and not roles.words(name).endswith("status")
+
+    def is_undone(cell: str) -> bool:
+        if is_mark and FLAG_VALUES.get(cell, re.search("[1-9]", cell)):
+            return True
+        return bool(pattern.search(cell) and not re.search(_NOT_UNDONE, roles.words(cell)))
+
+    return np.array(list(map(is_undone, cells)))
+
+
+def _undo_originals(scan: Scan, is_order: np.ndarray) -> None:
+    """A refund may be a row of its own, which repeats the order and the item that it undoes."""
+    keys = [chunk["order"].astype(np.int64) << 32 | chunk["item"] + 1 for chunk in scan.chunks]
+    # A negative count takes its own share away.
+    marks = [c["is_undone"] & is_order[c["order"]] & (c.get("count", 1) > 0) for c in scan.chunks]
+    undone = np.concatenate([key[mark] for key, mark in zip(keys, marks, strict=True)])
+    for key, chunk in zip(keys, scan.chunks, strict=True):
+        chunk["is_undone"] |= np.isin(key, undone)
 
 
 def _continue_orders(scan: Scan, statuses: list[str]) -> None:
@@ -118,6 +133,8 @@ def _continue_orders(scan: Scan, statuses: list[str]) -> None:
 
     for chunk in scan.chunks:
         fill(chunk)
+    if is_undone is not None:
+        _undo_originals(scan, is_order)
 
 
 def _is_filled(spellings: pa.Array) -> np.ndarray:

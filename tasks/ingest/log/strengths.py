@@ -40,6 +40,8 @@ def total_amounts(
         totals = amounts * counts if is_unit_price else amounts
         # A return may have its minus on the count, on the amount, or on both.
         chunk["amount"] = np.where(counts < 0, -np.abs(totals), totals)
+    n_missing = sum(np.count_nonzero(np.isnan(chunk["amount"])) for chunk in scan.chunks)
+    summary.count("rows_without_amount", n_missing, f"rows have no number in {column!r}.")
 
 
 def weigh_by_event(scan: Scan, settings: LogSettings, place: str, summary: Summary) -> None:

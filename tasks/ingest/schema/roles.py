@@ -39,7 +39,7 @@ class Role:
                 yield found
 
 
-_KEY = "_(ids?|key|code|no|nr|number|uuid)"
+_KEY = "_(id|key|code|no|nr|number|uuid)"
 # What systems put before a name: the table or the object that the column came from.
 _IN = "((line|items?|products?|variant|orders?|event|properties|ecommerce|billing|data|context)_)+"
 _ANY_PREFIX = r".+\x5f"
@@ -78,7 +78,7 @@ ITEM = Role(
         f"{_ITEMS}{_KEY}|((item|product)_)?sku|isbn(_1[03])?|asin",
         f"{_OTHER_ITEMS}{_KEY}|iid|upc|ean|gtin|barcode|parent_asin",
         f"{_ITEMS}|artist|album",
-        f"{_NOT_A_LINE}({_IN})?({_ITEMS}s?{_KEY}|skus?|isbn|asin)",
+        f"{_NOT_A_LINE}({_IN})?({_ITEMS}s?{_KEY}s?|skus?|isbn|asin)",
         f"{_NOT_A_LINE}{_ANY_PREFIX}(({_ITEMS}|variant){_KEY}|sku|isbn|asin)",
     ),
     is_required=True,

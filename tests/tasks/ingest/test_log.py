@@ -75,6 +75,9 @@ def test_a_crowd_stands_clear_of_the_heaviest_real_customers(read_log, heavy, is
     ("name", "values", "role"),
     [
         ("Vote", [1, 4, 7, 10], "rating"),
+        ("Feedback", [15, 60, 100], "rating"),
+        ("tax_rate", [0.05, 0.2], None),
+        ("recommend", ["Recommended", "Not Recommended"], "click"),
         ("is_clicked", ["true", "false"], "click"),
         ("kind", ["Viewed Product", "Placed Order"], "event"),
         ("position", [1, 2, 3, 5], None),
@@ -143,6 +146,12 @@ def test_an_order_s_lines_share_its_customer_time_and_fate(read_log):
 def test_one_returned_line_leaves_the_rest_of_its_order_alone(read_log):
     log = read_log("order_id,user,item,is_returned\n1,u,a,no\n1,u,b,yes\n1,u,c,\n")
     assert log.events == [("u", "a", 1), ("u", "b", 0), ("u", "c", 1)]
+
+
+def test_a_refund_in_a_row_of_its_own_undoes_its_line(read_log):
+    rows = "1,u,a,2,paid\n1,u,b,2,paid\n1,u,c,1,paid\n1,u,a,2,refunded\n1,u,b,-1,refunded\n"
+    events = read_log("order_id,user,item,qty,status\n" + rows).events
+    assert [each[1:] for each in events] == [("a", 0), ("a", 0), ("b", -1), ("b", 2), ("c", 1)]
 
 
 def test_a_library_s_returned_loans_are_likes(read_log):
