@@ -12,7 +12,11 @@ _FOLDER = "experiment"
 
 
 def carry_experiment(
-    log: Path, split: Path, earlier: Sequence[Run], settings: ExperimentSettings
+    log: Path,
+    split: Path,
+    newcomers: Path | None,
+    earlier: Sequence[Run],
+    settings: ExperimentSettings,
 ) -> tuple[Path | None, list[str]]:
     """Return the folder of this run's record, if there has ever been a control, and any notes."""
     previous, notes = None, []
@@ -25,7 +29,7 @@ def carry_experiment(
             break
     if not previous and not settings.control_share:
         return None, notes
-    return record_experiment(log, split, previous, settings), notes
+    return record_experiment(log, split, newcomers, previous, settings), notes
 
 
 def record_files(record: Path | None) -> dict[str, Path]:

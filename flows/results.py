@@ -57,7 +57,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
     ]
     past_groups = list(_files(earlier, "item_groups").values())
     numbered = number_groups(fitted.sources.placed, split / "catalogue", past_groups)
-    experiment, warnings = carry_experiment(screened.log, split, earlier, settings)
+    experiment, warnings = carry_experiment(screened.log, split, newcomers_lists, earlier, settings)
     sources = ExportSources(
         stored=stored,
         log=screened.log,

@@ -22,7 +22,12 @@ _NO_TIMES = (
 
 @stage
 def record_experiment(
-    out: Path, log: Path, split: Path, previous: Path | None, settings: ExperimentSettings
+    out: Path,
+    log: Path,
+    split: Path,
+    newcomers: Path | None,
+    previous: Path | None,
+    settings: ExperimentSettings,
 ) -> None:
     """Add this run's users and what they did to the experiment's record, and total each user."""
     events, catalogue = store.load(Log, log), store.load(Catalogue, split / "catalogue")
@@ -33,7 +38,8 @@ def record_experiment(
                 f"insert into {name} by name from {scan_parquet(f'{previous}/{name}.parquet')}"
             )
         if events.times is not None:
-            user_ids = pq.read_table(split / "users.parquet")["user_id"]
+            listed = [folder / "users.parquet" for folder in (split, newcomers) if folder]
+            user_ids = pq.read_table(listed, columns=["user_id"], partitioning=None)["user_id"]
             new_item_ids = catalogue.items["item_id"].filter(catalogue.is_new)
             update_record(db, events, user_ids, new_item_ids, catalogue.new_rule, settings)
         db.execute(f"create view totals as {read_sql('experiment/totals')}")

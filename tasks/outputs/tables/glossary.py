@@ -146,10 +146,11 @@ _MEANINGS = {
 
 
 def comment_columns(connection: DuckDBPyConnection) -> None:
-    """Comment every column of every table and view."""
+    """Comment every column of every table and view, but for the far end of a wide catalogue."""
+    # Each comment copies its table's definition, so thousands of columns would take minutes.
     columns = connection.execute(
         "select schema_name, table_name, column_name from duckdb_columns() "
-        "where database_name = current_database()"
+        "where database_name = current_database() and column_index <= 200"
     ).fetchall()
     connection.execute(
         ";".join(

@@ -15,7 +15,8 @@ from firstlight.tasks.ranking.records import Audiences, CodedReasons, Lists
 from firstlight.tasks.similarity.records import Neighbours
 
 # Text is made for this many rows at a time, which bounds memory however many users there are.
-_ROW_GROUP = 2**18
+# It is two of DuckDB's row groups, which the database can then take over without regrouping.
+_ROW_GROUP = 2 * 122_880
 
 
 @dataclass(frozen=True)

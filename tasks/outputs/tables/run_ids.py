@@ -23,9 +23,11 @@ def with_placeholder(rows: pa.Table) -> pa.Table:
 
 def placeholder_options(columns: list[str]) -> dict[str, object]:
     """Return the Parquet writer's options that keep the placeholder legible and in one place."""
-    others = [name for name in columns if name != "run_id"]
-    compression = dict.fromkeys(others, "snappy") | {"run_id": "none"}
-    return {"compression": compression, "write_statistics": others}
+    return {
+        "compression": dict.fromkeys(columns, "snappy") | {"run_id": "none"},
+        # Nobody filters on the order of sentences, and finding their extremes is slow.
+        "write_statistics": [name for name in columns if name not in ("run_id", "reason")],
+    }
 
 
 def stamp_run_id(folder: Path, run_id: str) -> None:

@@ -8,6 +8,7 @@ from firstlight.sql import read_sql
 from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.core import store
 from firstlight.tasks.core.dataset import Interactions
+from firstlight.tasks.core.resources import side_by_side
 from firstlight.tasks.core.summary import write_summary
 from firstlight.tasks.outputs.tables import DATABASE, database, past
 from firstlight.tasks.outputs.tables.database import add_history, writing_to
@@ -36,22 +37,28 @@ def export_results(
     `summaries` holds each stage's summary. A failed check is reported in this stage's own, for
     the guard to act on.
     """
-    counts = write_files(sources, out)
     stages = {name: json.loads(path.read_bytes()) for name, path in summaries.items()}
     shutil.copyfile(sources.stored / DATABASE, out / DATABASE)
     with database.writing_to(out / DATABASE) as connection:
-        database.add_inputs(connection, sources)
+
+        def add_all_but_results() -> None:
+            database.add_inputs(connection, sources)
+            database.add_run(connection, sources, stages, settings)
+            past.add_experiment(connection, sources.experiment)
+            past.add_earlier_runs(connection, sources)
+
+        # A Parquet file is written by one thread, which would leave the other cores idle.
+        counts, _ = side_by_side(lambda: write_files(sources, out), add_all_but_results)
         database.add_results(connection, sources, out)
-        database.add_run(connection, sources, stages, settings)
-        past.add_experiment(connection, sources.experiment)
         database.add_views(connection)
-        past.add_earlier_runs(connection, sources)
+        past.add_changes(connection, sources)
         checks = database.add_checks(connection)
         comment_columns(connection)
         examples = connection.sql(read_sql("export/examples")).to_arrow_table().to_pylist()
         [(unexposed,)] = connection.sql(read_sql("export/unexposed_count")).fetchall()
         lifts = connection.sql("select verdict from lift where is_running limit 1").fetchall()
-    notes = [f"Against the control: {verdict}" for (verdict,) in lifts]
     note = f"Eligible new items in nobody's list: {unexposed:,}. --min-exposure gives them places."
+    notes = [note] if unexposed else []
+    notes += [f"Against the control: {verdict}" for (verdict,) in lifts]
     counts["unexposed_items"] = unexposed
-    write_summary(out, counts, [note] * bool(unexposed) + notes, checks=checks, examples=examples)
+    write_summary(out, counts, notes, checks=checks, examples=examples)
