@@ -147,9 +147,9 @@ def written_shape(name: str, folder: Path) -> Path:
 
 
 def ndcg_of(split: Path, lists: Path) -> float:
-    from benchmarks.splits import ndcg_and_coverage
+    from benchmarks.splits import ndcg_of_files
 
-    return ndcg_and_coverage(split, lists)[0]
+    return ndcg_of_files(split, lists)
 
 
 def lookups_in(database: Path) -> tuple[dict[str, object], list[str]]:

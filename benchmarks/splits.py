@@ -1,10 +1,10 @@
-"""Hold items out of a data set, and score lists against what users did with them.
+"""Hide a part of a data set, and score lists against what users really did.
 
-A split is a folder of interactions.parquet, items.parquet and truth.parquet. Scoring here shares
-no code with the product.
+On disk, a split is a folder of interactions.parquet, items.parquet and truth.parquet. Nothing here
+shares code with the product.
 """
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,30 +12,75 @@ import pandas as pd
 
 TOP = 20
 HIDDEN_SHARE = 0.2
-RATING_COLUMNS = ["user_id", "item_id", "rating", "timestamp"]
+DAY = 86_400
+NEW_DAYS = 30
+HORIZON_DAYS = 7
+PAIR = ["user_id", "item_id"]
 
-Tables = tuple[pd.DataFrame, pd.DataFrame]
+
+@dataclass(frozen=True)
+class Split:
+    """What a method is given, the ids that it may list, and the likes that it should find."""
+
+    log: pd.DataFrame
+    items: pd.DataFrame
+    candidates: pd.Index
+    truth: pd.DataFrame
+
+    @property
+    def judged_users(self) -> np.ndarray:
+        return self.truth.user_id.unique().to_numpy()
+
+
+def hide_items(
+    log: pd.DataFrame, items: pd.DataFrame, *, seed: int = 0, by_time: bool = False
+) -> Split:
+    """Hide a random fifth of the items, or those first seen in the last fifth of the log."""
+    log, items = _matched(log, items)
+    if by_time:
+        seen = log[log.timestamp < log.timestamp.quantile(1 - HIDDEN_SHARE)]
+    else:
+        shuffled = np.random.default_rng(seed).permutation(np.sort(items.item_id.to_numpy()))
+        seen = log[~log.item_id.isin(shuffled[: round(HIDDEN_SHARE * len(items))])]
+    hidden = pd.Index(items.item_id).difference(seen.item_id.unique())
+    return Split(seen, items, hidden, _fresh_likes(log[is_like(log)], seen, hidden))
+
+
+def replay_night(
+    log: pd.DataFrame, items: pd.DataFrame, share: float, *, whole_catalogue: bool = False
+) -> Split:
+    """Stop the log at the midnight before this share of it, and keep the next week as the truth.
+
+    An item's date added is its first interaction, or that midnight for the week's launches.
+    """
+    log, items = _matched(log, items)
+    times = epoch_seconds(log.timestamp)
+    midnight = int(np.quantile(times, share)) // DAY * DAY
+    is_past, is_over = times < midnight, times >= midnight + HORIZON_DAYS * DAY
+    added = times[~is_over].groupby(log.item_id).min().clip(upper=midnight)
+    items = items.merge(pd.to_datetime(added, unit="s").rename("added_at").reset_index())
+    first_new_day = times[is_past].max() // DAY - NEW_DAYS
+    candidates = added.index[whole_catalogue | (added // DAY >= first_new_day)]
+    past, week = log[is_past], log[~is_past & ~is_over & is_like(log)]
+    return Split(past, items, candidates, _fresh_likes(week, past, candidates))
 
 
 def write_split(
     log: pd.DataFrame, items: pd.DataFrame, folder: Path, *, seed: int = 0, by_time: bool = False
 ) -> Path:
-    """Hide a random fifth of the items, or those first seen in the last fifth of the log."""
-    log, items = log.astype({"user_id": str, "item_id": str}), items.astype({"item_id": str})
-    items = items.drop_duplicates("item_id")
-    log = log[log.item_id.isin(items.item_id)]
-    used = np.sort(log.item_id.unique().to_numpy())
-    if by_time:
-        seen = log[log.timestamp < log.timestamp.quantile(1 - HIDDEN_SHARE)]
-    else:
-        shuffled = np.random.default_rng(seed).permutation(used)
-        seen = log[~log.item_id.isin(shuffled[: round(HIDDEN_SHARE * len(used))])]
-    truth = log[~log.item_id.isin(seen.item_id.unique()) & log.user_id.isin(seen.user_id.unique())]
+    split = hide_items(log, items, seed=seed, by_time=by_time)
     folder.mkdir(parents=True, exist_ok=True)
-    seen.to_parquet(folder / "interactions.parquet", index=False)
-    items[items.item_id.isin(used)].to_parquet(folder / "items.parquet", index=False)
-    truth.loc[is_like(truth), ["user_id", "item_id"]].to_parquet(folder / "truth.parquet")
+    for name, table in (
+        ("interactions", split.log),
+        ("items", split.items),
+        ("truth", split.truth),
+    ):
+        table.to_parquet(folder / f"{name}.parquet", index=False)
     return folder
+
+
+def epoch_seconds(times: pd.Series) -> pd.Series:
+    return times.dt.as_unit("s").astype("int64") if times.dtype.kind == "M" else times
 
 
 def is_like(log: pd.DataFrame) -> np.ndarray:
@@ -44,87 +89,34 @@ def is_like(log: pd.DataFrame) -> np.ndarray:
     return (log.rating >= (3 if log.rating.max() <= 5 else 5)).to_numpy()
 
 
-def ndcg_and_coverage(split: Path, lists: Path) -> tuple[float, float]:
-    """Score every user who liked a hidden item. A missing list scores zero."""
-    truth = pd.read_parquet(split / "truth.parquet").drop_duplicates()
-    listed = pd.read_parquet(lists, columns=["user_id", "item_id", "rank"]).query(f"rank <= {TOP}")
-    listed = listed[listed.user_id.isin(truth.user_id)]
+def ndcg(truth: pd.DataFrame, lists: pd.DataFrame) -> float:
+    """Average over every user of the truth. A missing list scores zero."""
     discounts = 1 / np.log2(np.arange(TOP) + 2)
-    ideals = truth.user_id.value_counts().clip(upper=TOP).map(lambda n: discounts[:n].sum())
-    hits = listed.merge(truth)
-    ndcg = (discounts[hits["rank"] - 1] / hits.user_id.map(ideals)).sum() / len(ideals)
-    n_items, n_known = (
-        pd.read_parquet(split / f"{name}.parquet", columns=["item_id"]).item_id.nunique()
-        for name in ("items", "interactions")
-    )
-    return ndcg, listed.item_id.nunique() / (n_items - n_known)
+    n_likes = truth.user_id.value_counts()
+    hits = lists[lists["rank"] <= TOP].merge(truth, on=PAIR)
+    ideals = discounts.cumsum()[n_likes[hits.user_id].to_numpy().clip(max=TOP) - 1]
+    return float((discounts[hits["rank"].to_numpy() - 1] / ideals).sum() / len(n_likes))
 
 
-def _films(ids: pd.Series, titles: pd.Series, genres: list[list[str]]) -> pd.DataFrame:
-    year = r"\s*\((\d{4})\)\s*$"
-    years = pd.to_numeric(titles.str.extract(year)[0])
-    names = titles.str.replace(year, "", regex=True)
-    return pd.DataFrame({"item_id": ids, "title": names, "year": years, "genres": genres})
+def coverage(item_ids: pd.Index, lists: pd.DataFrame) -> float:
+    """Return the share of these items that are in some list."""
+    return float(item_ids.isin(lists.item_id.unique()).mean()) if len(item_ids) else np.nan
 
 
-def _ml_100k(data: Path) -> Tables:
-    folder = data / "ml-100k"
-    films = pd.read_csv(folder / "u.item", sep="|", header=None, encoding="latin-1")
-    names = pd.read_csv(folder / "u.genre", sep="|", header=None)[0][1:]
-    genres = [list(names[flags]) for flags in films.iloc[:, 6:].to_numpy(bool)]
-    log = pd.read_table(folder / "u.data", names=RATING_COLUMNS)
-    return log, _films(films[0], films[1], genres)
+def ndcg_of_files(split: Path, lists: Path) -> float:
+    truth = pd.read_parquet(split / "truth.parquet").drop_duplicates()
+    return ndcg(truth, pd.read_parquet(lists, columns=[*PAIR, "rank"]))
 
 
-def _ml_100k_cast(data: Path) -> Tables:
-    log, films = _ml_100k(data)
-    facts, links = (
-        pd.read_table(data / f"ml-100k-kg/ml-100k.{suffix}", header=0, names=names)
-        for suffix, names in {"kg": ["film", "fact", "value"], "link": ["item_id", "film"]}.items()
-    )
-    values = facts.merge(links).groupby(["fact", "item_id"]).value.agg(list)
-    for fact in ("actor", "directed_by", "written_by", "country", "production_companies"):
-        by_film = values[f"film.film.{fact}"]
-        films[fact] = [by_film.get(film, []) for film in films.item_id]
-    return log, films
+def _matched(log: pd.DataFrame, items: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Keep the items that both tables have, with ids as text."""
+    log, items = log.astype(dict.fromkeys(PAIR, str)), items.astype({"item_id": str})
+    items = items[items.item_id.isin(log.item_id.unique())].drop_duplicates("item_id")
+    return log[log.item_id.isin(items.item_id)], items
 
 
-def _double_colons(folder: Path, encoding: str) -> Tables:
-    options = {"sep": "::", "engine": "python", "encoding": encoding, "dtype": {"item_id": str}}
-    films = pd.read_csv(folder / "movies.dat", names=["item_id", "title", "genres"], **options)
-    genres = list(films.genres.fillna("").str.findall(r"[^|]+"))
-    log = pd.read_csv(folder / "ratings.dat", names=RATING_COLUMNS, **options)
-    return log, _films(films.item_id, films.title, genres)
-
-
-def _citeulike(data: Path) -> Tables:
-    words, saves, counts = (
-        (data / f"citeulike-t/{name}.dat").read_text().splitlines()
-        for name in ("vocabulary", "users", "mult")
-    )
-    log = pd.DataFrame({"item_id": [line.split()[1:] for line in saves]}).explode("item_id")
-    cells = ([cell.split(":") for cell in line.split()[1:]] for line in counts)
-    texts = ["".join(f"{words[int(word)]} " * int(n) for word, n in row) for row in cells]
-    items = pd.DataFrame({"abstract": texts}).reset_index(names="item_id")
-    return log.reset_index(names="user_id"), items
-
-
-def _lastfm(data: Path) -> Tables:
-    plays, uses, tags = (
-        pd.read_table(data / f"lastfm-2k/{name}.dat", encoding="latin-1")
-        for name in ("user_artists", "user_taggedartists", "tags")
-    )
-    lists = uses.merge(tags).groupby("artistID").tagValue.unique().map(sorted)
-    items = pd.DataFrame({"item_id": lists.index, "tags": lists.to_numpy()})
-    return plays.set_axis(["user_id", "item_id", "count"], axis=1), items
-
-
-PUBLIC: dict[str, Callable[[Path], Tables]] = {
-    "ml-100k": _ml_100k,
-    "ml-100k-cast": _ml_100k_cast,
-    "ml-1m": lambda data: _double_colons(data / "ml-1m", "latin-1"),
-    "movietweetings": lambda data: _double_colons(data / "movietweetings-100k", "utf-8"),
-    "citeulike-t": _citeulike,
-    "lastfm": _lastfm,
-}
-BY_TIME = {"movietweetings"}
+def _fresh_likes(likes: pd.DataFrame, past: pd.DataFrame, candidates: pd.Index) -> pd.DataFrame:
+    """Keep the likes of candidates by users who have a past, in which that item is not."""
+    is_judged = likes.item_id.isin(candidates) & likes.user_id.isin(past.user_id.unique())
+    pairs = likes.loc[is_judged, PAIR].drop_duplicates()
+    return pairs.merge(past.loc[past.item_id.isin(candidates), PAIR], how="left_anti")
