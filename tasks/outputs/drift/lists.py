@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -33,10 +34,10 @@ def judge_lists(
     """Judge the exported lists. With only a few items or users, their shares are noise."""
     if _listable(profile.counts) < FEW or profile.counts["users"] < _ENOUGH_USERS:
         return
-    rows, share = _personal_share(exported)
+    rows, share = _personal_share(exported, profile)
     is_comparable = runs and runs.last.intact(_LISTS) and not runs.is_deliberate(_LIST_SETTINGS)
     if runs and is_comparable and _listable(runs.before.counts) >= FEW:
-        rows_before, share_before = _personal_share(runs.last.folder)
+        rows_before, share_before = _personal_share(runs.last.folder, runs.before)
         if share < (1 - runs.most) / 2 * share_before and rows:
             yield Finding(
                 f"{share:.1%} of the recommendations are personal, against {share_before:.1%} "
@@ -80,10 +81,13 @@ def _room(profile: Profile, top: int) -> float:
     return profile.counts["users"] * min(top, _listable(profile.counts))
 
 
-def _personal_share(folder: Path) -> tuple[int, float]:
+def _personal_share(folder: Path, profile: Profile) -> tuple[int, float]:
     """Return the number of rows, and the share that are personal outside the control arm."""
     with pq.ParquetFile(folder / _LISTS) as file:
-        rows = file.read(["is_fallback", "arm"])
+        rows = file.read(["rank", "is_fallback", "arm"])
+    # The log's users come first. Those with only attributes get lists on some nights only.
+    starts = np.flatnonzero(rows["rank"].to_numpy() == 1)
+    rows = rows[: next(iter(starts[int(profile.counts["users"]) :]), len(rows))]
     treated = rows.filter(pc.field("arm") != "control") if "arm" in rows.column_names else rows
     return len(rows), float((~treated["is_fallback"].to_numpy()).sum() / max(len(treated), 1))
 
