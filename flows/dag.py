@@ -22,11 +22,10 @@ from firstlight.tasks.models.stages import prepare_scorer
 from firstlight.tasks.ranking.stages import (
     build_constraints,
     cap_columns,
-    choose_candidates,
+    choose_now,
     guarantee_exposure,
     merge_shards,
     rank_users,
-    verdicts_now,
 )
 from firstlight.tasks.serving.saved import part_paths
 
@@ -62,7 +61,7 @@ def ingest_users(workspace: Workspace[Any], log: Path) -> Path | None:
 def choose(split: Path, settings: Settings, users: Path | None = None) -> Path:
     """Choose the candidates as of this moment. A mistake in a business rule shows here."""
     cap_columns(split, settings)
-    return choose_candidates(split, verdicts_now(split, users, settings), settings)
+    return choose_now(split, users, settings)
 
 
 def fit(

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from firstlight.data import SAMPLE
 from firstlight.tasks.core.errors import InputError
-from firstlight.tasks.core.settings import StageSettings
+from firstlight.tasks.core.settings import StageSettings, anchored_at
 from firstlight.tasks.evaluation.papers.second_settings import SecondPaperSettings
 from firstlight.tasks.evaluation.papers.settings import PaperSettings
 from firstlight.tasks.evaluation.settings import EvaluationSettings
@@ -44,7 +44,8 @@ class Settings(
     def absolute_paths(self, folder: Path) -> dict[str, Any]:
         """Return the settings that hold paths, with relative ones anchored at `folder`."""
         paths = {name: folder / value for name, value in self if isinstance(value, Path)}
-        return paths | self.absolute_locations(folder)
+        bans = {"never_show": anchored_at(folder, self.never_show)}
+        return paths | bans | self.absolute_locations(folder)
 
     def anchored(self) -> Self:
         """Name the output folder, and make each path mean the same from any directory."""

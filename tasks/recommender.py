@@ -21,7 +21,7 @@ from firstlight.tasks.ingest.readers.sources import Source
 from firstlight.tasks.ingest.settings import SourceSettings
 from firstlight.tasks.models.inputs import Candidates
 from firstlight.tasks.models.registry import METHODS
-from firstlight.tasks.ranking.never_show import read_never_show
+from firstlight.tasks.ranking.never_show import located_bans, read_never_show
 from firstlight.tasks.serving.answers import Answers, rows_for
 from firstlight.tasks.serving.arrivals import (
     as_id_list,
@@ -150,7 +150,8 @@ class Recommender:
         with model._working():
             parts, findings = read_parts(saved_paths(saved.folder))
             if "never_show" in settings:
-                bans = read_never_show(model.settings.never_show, Path(gettempdir()))
+                with located_bans(model.settings.never_show) as source:
+                    bans = read_never_show(source, Path(gettempdir()))
                 parts = replace(parts, eligibility=replace(parts.eligibility, bans=bans))
             model._hold(parts, saved.card, findings)
         return model

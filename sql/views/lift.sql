@@ -105,6 +105,7 @@ select
             || 'expected. Check that nothing upstream drops or renames the users of one arm.',
             control_assigned::bigint, all_assigned::bigint, (all_assigned * control_share)::bigint
         )
+        when all_users = 0 and not is_running then 'It ended before its first window had closed.'
         when all_users = 0 then printf(
             'Too little data: the first window of %g days has not closed. The log must grow by '
             || 'another %g days.',

@@ -24,6 +24,11 @@ Location = Annotated[
 Query = Annotated[str, AfterValidator(sql_without_passwords)]
 
 
+def anchored_at(folder: Path, location: str | None) -> str | None:
+    """Make a relative path start at `folder`. An address stays as it is."""
+    return location if not location or is_address(location) else str(folder / location)
+
+
 class StageSettings(BaseModel, frozen=True, extra="forbid", hide_input_in_errors=True):
     """The settings that one stage reads. The flows' settings inherit from all of them."""
 

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from firstlight.tasks.core.addresses import is_address
-from firstlight.tasks.core.settings import Location, Query, Seeded, StageSettings
+from firstlight.tasks.core.settings import Location, Query, Seeded, StageSettings, anchored_at
 
 MOVIELENS_NAMES = ("100k", "1m", "latest-small", "25m", "32m")
 
@@ -45,17 +44,13 @@ class SourceSettings(StageSettings, frozen=True):
 
     def absolute_locations(self, folder: Path) -> dict[str, Any]:
         """Return the settings that hold paths, with relative ones anchored at `folder`."""
-
-        def anchored(location: str | None) -> str | None:
-            return location if not location or is_address(location) else str(folder / location)
-
         is_download = self.movielens in MOVIELENS_NAMES
         return {
-            "interactions": anchored(self.interactions),
-            "items": anchored(self.items),
-            "users": anchored(self.users),
-            "attributes": [anchored(location) for location in self.attributes],
-            "movielens": self.movielens if is_download else anchored(self.movielens),
+            "interactions": anchored_at(folder, self.interactions),
+            "items": anchored_at(folder, self.items),
+            "users": anchored_at(folder, self.users),
+            "attributes": [anchored_at(folder, location) for location in self.attributes],
+            "movielens": self.movielens if is_download else anchored_at(folder, self.movielens),
         }
 
 

@@ -1,6 +1,7 @@
 """Read the table of users, items and pairs of them that must never be shown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,20 +11,32 @@ import pyarrow.compute as pc
 
 from firstlight.sql import read_sql
 from firstlight.tasks.core.errors import InputError
-from firstlight.tasks.ingest.readers.sources import file_source
+from firstlight.tasks.core.folders import scratch_folder
+from firstlight.tasks.ingest.readers.locating import locate_source
+from firstlight.tasks.ingest.readers.sources import Source
 from firstlight.tasks.ingest.readers.tables import open_table, reading_database
 from firstlight.tasks.ingest.schema.roles import ITEM, USER, find_role, listed
-from firstlight.tasks.ingest.settings import FileSettings
+from firstlight.tasks.ingest.settings import FileSettings, SourceSettings
 
 _FIX = "a header such as user_id,item_id"
 _OTHER = {"user_id": "item_id", "item_id": "user_id"}
 
 
-def read_never_show(path: Path | None, scratch: Path) -> pa.Table:
+@contextmanager
+def located_bans(location: str | None) -> Iterator[Source | None]:
+    """Find the table's files. Those that had to be copied here last until the block ends."""
+    if not location:
+        yield None
+        return
+    with scratch_folder("firstlight-bans-") as folder:
+        source = locate_source("never-show", location, SourceSettings(), folder / "bans.parquet")
+        yield replace(source, flag=None)
+
+
+def read_never_show(source: Source | None, scratch: Path) -> pa.Table:
     """Return the distinct `user_id` and `item_id`, read as a log's ids are. One may be null."""
-    if path is None:
+    if source is None:
         return pa.schema(dict.fromkeys(_OTHER, pa.string())).empty_table()
-    source = file_source(None, path)
     try:
         with (
             reading_database(scratch) as db,

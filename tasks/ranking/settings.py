@@ -1,11 +1,10 @@
 """What is listed, for whom, and under which business rules."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from firstlight.tasks.core.settings import Seeded, StageSettings
+from firstlight.tasks.core.settings import Location, Seeded, StageSettings
 from firstlight.tasks.models.settings import MethodSettings
 
 
@@ -27,7 +26,7 @@ class CandidateSettings(StageSettings, frozen=True):
         description="SQL condition on the --users table that a member of an audience must meet, "
         "such as 'has_consent'.",
     )
-    never_show: Path | None = Field(
+    never_show: Location | None = Field(
         None, description="Table of users, items and pairs to keep out of lists and audiences."
     )
 

@@ -11,6 +11,7 @@ from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.core import store
 from firstlight.tasks.core.dataset import Catalogue, Dataset
 from firstlight.tasks.core.summary import Summary, write_summary
+from firstlight.tasks.ingest.readers.sources import Source
 from firstlight.tasks.models.registry import load_scorer
 from firstlight.tasks.models.sources import Sources
 from firstlight.tasks.models.visitors import AVERAGED_USERS
@@ -19,7 +20,7 @@ from firstlight.tasks.ranking.caps import GROUP, cap_column
 from firstlight.tasks.ranking.constraints import constrain, trending_scores
 from firstlight.tasks.ranking.eligibility import Verdicts, find_eligibility, judge_now
 from firstlight.tasks.ranking.exposure import with_minimum_exposure
-from firstlight.tasks.ranking.never_show import count_matches, read_never_show
+from firstlight.tasks.ranking.never_show import count_matches, located_bans, read_never_show
 from firstlight.tasks.ranking.ranker import Ranker
 from firstlight.tasks.ranking.records import Audiences, Constraints, Eligibility, Lists
 from firstlight.tasks.ranking.settings import (
@@ -45,15 +46,21 @@ def cap_columns(split: Path, settings: ConstraintSettings) -> list[str]:
     return sorted({cap_column(schema, name) for name in settings.cap_by if name != GROUP})
 
 
+def choose_now(split: Path, users: Path | None, settings: CandidateSettings) -> Path:
+    """Choose the candidates by the clock and the bans of this moment."""
+    with located_bans(settings.never_show) as bans:
+        return choose_candidates(split, verdicts_now(split, users, settings), bans, settings)
+
+
 @stage
 def choose_candidates(
-    out: Path, split: Path, verdicts: Verdicts, settings: CandidateSettings
+    out: Path, split: Path, verdicts: Verdicts, banned: Source | None, settings: CandidateSettings
 ) -> None:
     """Write the `Eligibility`: which items may be listed, and which users mailed."""
     catalogue = store.load(Catalogue, split / "catalogue")
     item_ids = catalogue.items["item_id"]
     is_wanted = catalogue.is_new | (settings.candidates == "all")
-    bans = read_never_show(settings.never_show, out)
+    bans = read_never_show(banned, out)
     eligibility = find_eligibility(item_ids, is_wanted, verdicts, bans)
     store.save(eligibility, out)
 

@@ -14,7 +14,7 @@ from firstlight.tasks.ingest.readers.locating import locate_inputs, locate_users
 from firstlight.tasks.ingest.readers.sources import Inputs, Source
 from firstlight.tasks.ingest.stages import ingest_inputs, read_users, separate_items
 from firstlight.tasks.models.fitting import describe_catalogue, fit_known_items, sources_of
-from firstlight.tasks.ranking.stages import cap_columns, choose_candidates, verdicts_now
+from firstlight.tasks.ranking.stages import cap_columns, choose_now
 from firstlight.tasks.serving.messages import validated
 from firstlight.tasks.serving.saved import ModelCard, ModelParts, part_paths, read_parts
 from firstlight.tasks.serving.settings import RecommenderSettings
@@ -39,7 +39,7 @@ def fit_in_memory(
                 users = read_users(frames.named(locate_users(settings, scratch)), log, settings)
             split = separate_items(log, items, settings)
             cap_columns(split, settings)  # Before fitting, so that a mistake shows at once.
-            chosen = choose_candidates(split, verdicts_now(split, users, settings), settings)
+            chosen = choose_now(split, users, settings)
             model = fit_known_items(split, settings)
             described = describe_catalogue(split, model, settings)
             paths = part_paths(split, model, described, chosen)

@@ -65,7 +65,7 @@ def locate_source(flag: str, location: str, settings: SourceSettings, snapshot: 
         names = tuple(path.relative_to(root).as_posix() for path in paths)
         formats = tuple(format_of(path) for path in paths)
         label = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more parts"
-        header = getattr(settings, f"{flag}_header")
+        header = getattr(settings, f"{flag}_header", None)
         return Source(flag, label, paths, names, formats, settings.encoding, header, table)
 
     if query:

@@ -9,6 +9,7 @@ from s3fs import S3FileSystem
 
 from firstlight.tasks.core.errors import InputError, TransientError
 from tests.servers import BUCKET, PASSWORD, free_ports
+from tests.shop import ITEMS, RATINGS, log_of, rows
 
 HEADER = b"user_id,item_id\n"
 
@@ -54,6 +55,29 @@ def test_folders_and_globs_hold_their_parts_and_no_others(read_log, s3, prefix):
     s3.pipe_file(f"{prefix}/log/user_id=w/part.parquet", part)
     s3.rm_file(f"{prefix}/log/user_id=v/part.parquet")
     assert sorted(read_log(f"{prefix}/log").events) == [("u", "a"), ("w", "b")]
+
+
+@pytest.mark.slow
+def test_every_table_of_a_run_can_lie_in_a_bucket(run_pipeline, s3, prefix):
+    tables = {
+        "interactions": log_of(RATINGS).to_csv(index=False),
+        "items": ITEMS.to_csv(index=False),
+        "attributes": "item_id,mood\nh1,dark\nh2,dark\nnew-h,dark\n",
+        "users": "user_id,consent\nu1,true\nu2,false\n",
+        "never_show": "user_id,item_id\nu1,new-h\n",
+    }
+    urls = {name: f"{prefix}/{name}.csv" for name in tables}
+    s3.pipe({urls[name]: text.encode() for name, text in tables.items()})
+    chosen = {"method": "random", "eligible_users": "consent", **urls}
+    chosen["attributes"] = [urls["attributes"]]
+    mailed = "select item_id, user_id from audiences where item_id like 'new-_'"
+
+    folder = run_pipeline(**chosen)
+    assert rows(folder, mailed) == [("new-c", "u1")]
+    assert rows(folder, "select count(mood) from catalogue") == [(3,)]
+
+    s3.pipe_file(urls["never_show"], b"user_id,item_id\nu1,new-c\n")
+    assert rows(run_pipeline(**chosen, force=True), mailed) == [("new-h", "u1")]
 
 
 @pytest.mark.slow

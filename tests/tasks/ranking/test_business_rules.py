@@ -2,6 +2,7 @@ import pyarrow as pa
 import pytest
 
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.ingest.readers.sources import file_source
 from firstlight.tasks.ranking.arms import is_control
 from firstlight.tasks.ranking.caps import cap_column, cap_keys
 from firstlight.tasks.ranking.eligibility import ids_meeting
@@ -88,7 +89,7 @@ def test_a_row_with_one_id_bans_it_everywhere(tmp_path):
 def test_a_table_of_bans_may_have_one_column(tmp_path, text, ban):
     (tmp_path / "no.csv").write_text(text)
 
-    assert read_never_show(tmp_path / "no.csv", tmp_path).to_pylist() == [
+    assert read_never_show(file_source(None, tmp_path / "no.csv"), tmp_path).to_pylist() == [
         dict(zip(("user_id", "item_id"), ban, strict=True))
     ]
 
@@ -178,4 +179,4 @@ def test_a_never_show_table_without_its_columns_is_refused(tmp_path, header):
     (tmp_path / "no.csv").write_text(f"{header}\nu1,h1\n")
 
     with pytest.raises(InputError, match=r"no\.csv.*user_id,item_id"):
-        read_never_show(tmp_path / "no.csv", tmp_path)
+        read_never_show(file_source(None, tmp_path / "no.csv"), tmp_path)
