@@ -10,6 +10,7 @@ from urllib.parse import quote
 _OPTION = (
     r"(?:host|hostaddr|port|dbname|database|user|uid|user id|username|server|data source|driver|"
     r"dsn|service|passfile|options|\w*application_?name|client_encoding|connect_timeout|"
+    r"\w*schema|require\w+|krbsrvname|load_balance_hosts|tcp_user_timeout|"
     r"channel_binding|target_session_attrs|keepalives\w*|gss\w+|ssl\w*|region|schema|endpoint\w*)"
 )
 _SECRET = r"[\w-]*(?:password|passwd|pwd|secret|token|signature|sig|_key|accountkey)"

@@ -1,6 +1,7 @@
 """Copy a table or query to Parquet, so that the cache follows a database's content."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
@@ -94,7 +95,8 @@ def _bare(table: str) -> str:
 
 
 def _refusal(location: str, error: Exception, *, can_pass: bool) -> Exception:
-    cause = " ".join(str(error).split("\n\n")[0].split())
+    # What follows would repeat the query, which may quote a password.
+    cause = " ".join(re.split(r"\n\n|\nLINE \d|Query was", str(error))[0].split())
     if can_pass:
         return TransientError(f"{location} is not available: {cause}. Run again once it is.")
     return InputError(f"{location} could not be read: {cause}. Check the table or the query.")

@@ -17,6 +17,7 @@ FORMS = {
     "postgresql://corp/an?a:{}@db/shop": "postgresql://corp/an?a@db/shop",
     "postgresql://db:5432/shop?user=a@b&password={}": "postgresql://db:5432/shop?user=a@b",
     "postgres://db/shop?sslpassword={}&user=ana": "postgres://db/shop?user=ana",
+    "postgres://db/shop?password={}&schema=site": "postgres://db/shop?schema=site",
     "postgresql+psycopg://:{}@db": "postgresql+psycopg://@db",
     "ana:{}@db:5432/shop": "ana@db:5432/shop",
     "host=db password={} user=ana": "host=db user=ana",

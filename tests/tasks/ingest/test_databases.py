@@ -100,6 +100,7 @@ def test_postgresql_faults_are_told_apart_without_the_password(read_log, postgre
             InputError,
             "zero",
         ),
+        (postgres, f"select * from dblink('password={PASSWORD}', '')", InputError, "dblink"),
         (postgres, "select * from missing", InputError, "missing"),
         (postgres, f"{query}, nextval('counter')", InputError, "read-only"),
         (closed, query, TransientError, "not available"),
