@@ -63,7 +63,11 @@ class Trials:
         seed = manifest.settings["seed"]
         reference = self.folder / f"reference-{seed}" / "latest"
         for name in (f"{table}.parquet" for table in COMPARED):
-            assert pq.read_table(latest / name).equals(pq.read_table(reference / name)), name
+            columns = [each for each in pq.read_schema(latest / name).names if each != "run_id"]
+            ours, theirs = (
+                pq.read_table(run / name, columns=columns) for run in (latest, reference)
+            )
+            assert ours.equals(theirs), name
         return int(seed)
 
     def recover(self, out: Path, seed: int) -> None:

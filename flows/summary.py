@@ -25,6 +25,7 @@ def summary_text(manifest: Manifest, latest: Path) -> str:
         f"Computed {len(manifest.stages) - reused} stages and reused {reused}.",
         f"Results: {latest}",
         f"Report:  {latest / 'report.html'}",
+        *(f"Also in: {url}" for url in manifest.settings.get("publish_to", [])),
     ]
     return "\n".join(map(printable, lines))
 

@@ -1,6 +1,7 @@
 -- The user is the unit, since it is users that were assigned, whether or not they saw a list. An
 -- arm's rate is its total over its windows, with the delta method's variance for such a ratio.
 -- The interval is taken on the logarithm of the rates' ratio, which copes better with skew.
+-- There is no `if` here, because DuckDB 1.0 cannot find it in a stored view.
 create view lift as
 with measures as (
     select
@@ -87,7 +88,10 @@ worded as (
         printf('from %+.1f%% to %+.1f%%', 100 * lift_low, 100 * lift_high) as span,
         format(
             'To show a lift of 10% takes about {} times as much data, such as {:,} users in all.',
-            printf(if(times_needed < 10, '%.1f', '%.0f'), ceil(10 * times_needed) / 10),
+            printf(
+                case when times_needed < 10 then '%.1f' else '%.0f' end,
+                ceil(10 * times_needed) / 10
+            ),
             round(users_needed, 1 - floor(log10(users_needed))::integer)::bigint
         ) as advice
     from judged
@@ -120,7 +124,7 @@ select
             then 'One arm has no ' || noun || ', so there is no ratio. Compare the two rates.'
         when lift_low > 0 or lift_high < 0 then printf(
             'The lists %s %s by %.1f%%. The 95%% interval runs %s.',
-            if(lift > 0, 'raised', 'lowered'), noun, 100 * abs(lift), span
+            case when lift > 0 then 'raised' else 'lowered' end, noun, 100 * abs(lift), span
         )
         when times_needed > 1 then format(
             'Too little data to tell: the change in {} may be anywhere {}. {}', noun, span, advice
