@@ -17,7 +17,7 @@ from firstlight.tasks.core.errors import InputError
 
 Chosen = TypeVar("Chosen", bound=Settings)
 
-_MAIN = ("interactions", "items", "attributes", "movielens", "out", "method", "top")
+_MAIN = ("interactions", "items", "attributes", "movielens", "out", "method", "candidates", "top")
 # Each package's other settings stand under one heading, in this order.
 HEADINGS = {
     "ingest": "Inputs",

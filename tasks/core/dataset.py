@@ -40,6 +40,17 @@ class RatingScale:
 
 
 @dataclass(frozen=True)
+class Events:
+    """Events that are not merged, sorted by user, item and time. Laid out as `Interactions` are."""
+
+    indptr: np.ndarray
+    item_rows: np.ndarray
+    times: np.ndarray
+    ratings: np.ndarray | None
+    counts: np.ndarray | None
+
+
+@dataclass(frozen=True)
 class Interactions:
     """One entry for each (user, item) pair, in CSR order, with repeats merged.
 
@@ -52,6 +63,8 @@ class Interactions:
         counts: (n_pairs,) float32 summed counts or event weights; None for a log of ratings,
             and where every pair counts one.
         first_times, last_times: (n_pairs,) int64 epoch seconds; None if the log has none.
+        repeats: For replaying the past, the events of the pairs that recur at different times.
+            Only the known items' whole history has them.
     """
 
     n_items: int
@@ -64,6 +77,7 @@ class Interactions:
     first_times: np.ndarray | None = None
     last_times: np.ndarray | None = None
     scale: RatingScale | None = None
+    repeats: Events | None = None
 
     @property
     def n_users(self) -> int:
@@ -108,7 +122,7 @@ class Interactions:
     def renumbered(self, rows: np.ndarray, n_items: int) -> Self:
         """Call item i by rows[i], and drop it if that is -1. The rows must keep their order."""
         item_rows = rows.astype(np.int32, copy=False)[self.item_rows]
-        renamed = replace(self, n_items=n_items, item_rows=item_rows)
+        renamed = replace(self, n_items=n_items, item_rows=item_rows, repeats=None)
         return renamed if item_rows.min(initial=0) >= 0 else renamed.where(item_rows >= 0)
 
     def joined(self, other: Self) -> Self:
@@ -129,7 +143,7 @@ class Interactions:
             return column
 
         columns: dict[str, Any] = {name: join(name) for name in _PAIR_FIELDS}
-        return replace(self, indptr=self.indptr + other.indptr, **columns)
+        return replace(self, indptr=self.indptr + other.indptr, repeats=None, **columns)
 
     def _cells(self) -> np.ndarray:
         starts = np.arange(self.n_users, dtype=np.int64) * self.n_items
@@ -145,7 +159,7 @@ class Interactions:
     def _with(self, entries: slice | np.ndarray, indptr: np.ndarray) -> Self:
         columns = {name: getattr(self, name) for name in _PAIR_FIELDS}
         kept = {name: column[entries] for name, column in columns.items() if column is not None}
-        return replace(self, indptr=indptr, **kept)
+        return replace(self, indptr=indptr, repeats=None, **kept)
 
 
 @dataclass(frozen=True)

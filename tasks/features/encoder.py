@@ -47,6 +47,7 @@ class _Encoded:
     numbers: np.ndarray
     vectors: np.ndarray
     unseen_count: int
+    is_blank: np.ndarray
 
 
 def fit_encoder(known: Attributes) -> Encoder:
@@ -61,9 +62,15 @@ def fit_encoder(known: Attributes) -> Encoder:
 
 def encode(encoder: Encoder, items: Attributes) -> tuple[Features, dict[str, int]]:
     """Encode items. Also count, by column, the distinct values that no known item has."""
+    runs = pc.run_end_encode(encoder.values["column_name"].combine_chunks())
+    starts = [0, *runs.run_ends.to_pylist()]
+    spans = {
+        name: (starts[at], starts[at + 1] - starts[at])
+        for at, name in enumerate(runs.values.to_pylist())
+    }
 
     def encode_column(name: str) -> _Encoded:
-        values = encoder.values.filter(pc.equal(encoder.values["column_name"], name))
+        values = encoder.values.slice(*spans.get(name, (0, 0)))
         scale = np.array(encoder.scales.get(name, [[]]))
         return _encode_column(
             encoder.kinds[name], items.table[name].combine_chunks(), values, scale
@@ -84,6 +91,7 @@ def encode(encoder: Encoder, items: Attributes) -> tuple[Features, dict[str, int
         number_columns=owners([column.numbers.shape[1] for column in columns]),
         vectors=np.hstack([nothing, *(column.vectors for column in columns)]),
         vector_columns=owners([column.vectors.shape[1] for column in columns]),
+        is_blank=np.hstack([nothing > 0, *(column.is_blank[:, None] for column in columns)]),
     )
     unseen = zip(encoder.kinds, (column.unseen_count for column in columns), strict=True)
     return features, {name: count for name, count in unseen if count}
@@ -141,7 +149,13 @@ def _encode_column(kind: Kind, cells: pa.Array, values: pa.Table, scale: np.ndar
 
     is_known = positions.is_valid().to_numpy(zero_copy_only=False)
     counts = _count(rows[is_known], positions.drop_null().to_numpy(), (len(cells), len(values)))
-    return _Encoded(counts, numbers, projected, unseen_count)
+    # A flag that is off has no term, but is no blank.
+    is_blank = (
+        np.asarray(cells.is_null())
+        if kind == "flag"
+        else np.bincount(rows, minlength=len(cells)) == 0
+    )
+    return _Encoded(counts, numbers, projected, unseen_count, is_blank)
 
 
 def _count(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:

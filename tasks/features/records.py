@@ -27,6 +27,7 @@ class Features:
         number_columns: (n,) int32 positions in `kinds`.
         vectors: (n_items, n) float32; each vector column, centred and of unit length.
         vector_columns: (n,) int32 positions in `kinds`.
+        is_blank: (n_items, n_columns) true where the cell is missing or empty.
     """
 
     counts: sp.csr_array
@@ -37,6 +38,7 @@ class Features:
     number_columns: np.ndarray
     vectors: np.ndarray
     vector_columns: np.ndarray
+    is_blank: np.ndarray
 
     @property
     def n_items(self) -> int:
@@ -44,7 +46,11 @@ class Features:
 
     def of_items(self, rows: np.ndarray) -> Self:
         return replace(
-            self, counts=self.counts[rows], numbers=self.numbers[rows], vectors=self.vectors[rows]
+            self,
+            counts=self.counts[rows],
+            numbers=self.numbers[rows],
+            vectors=self.vectors[rows],
+            is_blank=self.is_blank[rows],
         )
 
     def values_of_kinds(self, kinds: tuple[Kind, ...]) -> np.ndarray:

@@ -12,6 +12,7 @@ from firstlight.tasks.ingest.leaks import find_leaking
 from firstlight.tasks.ingest.merging import merge_events
 from firstlight.tasks.ingest.novelty import Novelty, find_new_items
 from firstlight.tasks.ingest.records import Items, Log
+from firstlight.tasks.ingest.recurrences import with_repeats
 from firstlight.tasks.ingest.scales import describe_scale, fit_scale
 from firstlight.tasks.ingest.schema.inference import infer_schema
 from firstlight.tasks.ingest.schema.roles import listed, words
@@ -108,7 +109,7 @@ def separate(log: Log, survey: Survey, settings: SeparationSettings) -> Split:
     table = survey.table
     return Split(
         log.users.select(["user_id"]),
-        history,
+        with_repeats(history, log, novelty.for_log(known_rows)),
         Catalogue(
             table.items,
             novelty.is_new,

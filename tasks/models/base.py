@@ -51,6 +51,10 @@ class Scorer(Protocol):
     several threads at once.
     """
 
+    def for_block(self, history: Interactions) -> "Scorer":
+        """Return a scorer for this block alone, whose calls may share their work on its users."""
+        return self
+
     def scores(self, history: Interactions) -> np.ndarray:
         """Return (n_users, n_candidates) float32 in C order; -inf where there is no score.
 

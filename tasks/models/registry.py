@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from firstlight.tasks.core import store
-from firstlight.tasks.models import ibcf, random
+from firstlight.tasks.models import ibcf, random, trending
 from firstlight.tasks.models.base import Method, Model, Scorer
-from firstlight.tasks.models.blend import scorer as blend
+from firstlight.tasks.models.blend import model as blend
 from firstlight.tasks.models.cgaim import scorer as cgaim
 from firstlight.tasks.models.settings import MethodName
 
@@ -14,6 +14,7 @@ METHODS: dict[MethodName, Method] = {
     "im-ibcf": Method(ibcf.fit),
     "ibcf": Method(ibcf.fit, interrelated=False),
     "cgaim": Method(cgaim.fit),
+    "trending": Method(trending.fit),
     "random": Method(random.fit),
 }
 

@@ -4,17 +4,23 @@ from typing import Literal
 
 from pydantic import Field
 
-from firstlight.tasks.core.settings import Seeded
+from firstlight.tasks.core.settings import Seeded, StageSettings
 from firstlight.tasks.groups.mining.settings import MiningSettings
 from firstlight.tasks.groups.partition.settings import PartitionSettings
 from firstlight.tasks.groups.settings import GroupSettings
 from firstlight.tasks.models.blend.settings import BlendSettings
 from firstlight.tasks.models.cgaim.settings import CgaimSettings
 
-MethodName = Literal["blend", "im-ibcf", "ibcf", "cgaim", "random"]
+MethodName = Literal["blend", "im-ibcf", "ibcf", "cgaim", "trending", "random"]
 
 
-class MethodSettings(CgaimSettings, BlendSettings, frozen=True):
+class ScopeSettings(StageSettings, frozen=True):
+    candidates: Literal["new", "all"] = Field(
+        "new", description="Rank only the new items, or the whole catalogue."
+    )
+
+
+class MethodSettings(CgaimSettings, BlendSettings, ScopeSettings, frozen=True):
     method: MethodName = Field("blend", description="How candidates are scored.")
 
 

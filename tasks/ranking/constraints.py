@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from firstlight.tasks.core.dataset import Interactions
-from firstlight.tasks.models.inputs import Candidates, Today
+from firstlight.tasks.models.inputs import Candidates
 from firstlight.tasks.ranking.arms import is_control
 from firstlight.tasks.ranking.caps import GROUP, cap_column, cap_keys
 from firstlight.tasks.ranking.never_show import banned_outright
@@ -62,14 +62,6 @@ def constrain(
     if settings.variety and settings.method == "blend":
         return replace(constraints, profiles=item_profiles(candidates.features))
     return constraints
-
-
-def trending_scores(today: Today, candidates: Candidates) -> np.ndarray:
-    """Return (n_candidates,) float32 scores that are the same for everyone."""
-    log = today.interactions
-    # The extra entry takes the arrivals, whose row is -1.
-    likes = np.bincount(log.item_rows[log.is_like], minlength=log.n_items + 1)
-    return likes[candidates.catalogue_rows].astype(np.float32)
 
 
 def seen_pairs(history: Interactions, catalogue_rows: np.ndarray) -> sp.csr_array:

@@ -124,9 +124,10 @@ class Ranker:
         def rank_run(run: list[slice]) -> tuple[Lists, Audiences]:
             selector, lists = Selector(constraints, depth, audience_size), []
             for users in run or [slice(0, 0)]:
-                listed, scores = selector.select(self.scores(users), users.start)
+                block = replace(self, scorer=self.scorer.for_block(self.history.of_users(users)))
+                listed, scores = selector.select(block.scores(users), users.start)
                 break_runs(constraints.profiles, listed, scores, constraints.is_control[users])
-                lists.append(self.explained(users, listed[:, :width], scores[:, :width]))
+                lists.append(block.explained(users, listed[:, :width], scores[:, :width]))
             return Lists.joined(lists), selector.audiences()
 
         lists, audiences = zip(

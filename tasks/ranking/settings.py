@@ -1,21 +1,18 @@
 """What is listed, for whom, and under which business rules."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
 from firstlight.tasks.core.settings import Location, Seeded, StageSettings
-from firstlight.tasks.models.settings import MethodSettings
+from firstlight.tasks.models.settings import MethodSettings, ScopeSettings
 
 
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value or []
 
 
-class CandidateSettings(StageSettings, frozen=True):
-    candidates: Literal["new", "all"] = Field(
-        "new", description="Rank only the new items, or the whole catalogue."
-    )
+class CandidateSettings(ScopeSettings, frozen=True):
     eligible: str | None = Field(
         None,
         description="SQL condition on catalogue columns that a listed item must meet, "

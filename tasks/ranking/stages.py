@@ -14,10 +14,11 @@ from firstlight.tasks.core.summary import Summary, write_summary
 from firstlight.tasks.ingest.readers.sources import Source
 from firstlight.tasks.models.registry import load_scorer
 from firstlight.tasks.models.sources import Sources
+from firstlight.tasks.models.trending import trending_scores
 from firstlight.tasks.models.visitors import AVERAGED_USERS
 from firstlight.tasks.ranking.audiences import explain_audiences, with_maximum_audiences
 from firstlight.tasks.ranking.caps import GROUP, cap_column
-from firstlight.tasks.ranking.constraints import constrain, trending_scores
+from firstlight.tasks.ranking.constraints import constrain
 from firstlight.tasks.ranking.eligibility import Verdicts, find_eligibility, judge_now
 from firstlight.tasks.ranking.exposure import with_minimum_exposure
 from firstlight.tasks.ranking.never_show import count_matches, located_bans, read_never_show

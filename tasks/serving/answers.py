@@ -15,8 +15,8 @@ from firstlight.tasks.core.dataset import Dataset
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.models.base import Predictor
 from firstlight.tasks.models.inputs import Candidates, Today
+from firstlight.tasks.models.trending import trending_scores
 from firstlight.tasks.outputs.tables import rows
-from firstlight.tasks.ranking.constraints import trending_scores
 from firstlight.tasks.ranking.eligibility import find_eligibility, judge_now
 from firstlight.tasks.ranking.records import Eligibility
 from firstlight.tasks.serving.pool import Pool, Users

@@ -32,7 +32,8 @@ Chosen = TypeVar("Chosen", bound=RecommenderSettings)
 # Where the inputs were, and what the machine had, mean nothing to another run.
 _NOT_SAVED = {*SourceSettings.model_fields, *ResourceSettings.model_fields}
 _FITTED = {
-    *FitSettings.model_fields,
+    # A model is at its best on the candidates that it was fitted for, but scores any.
+    *FitSettings.model_fields.keys() - {"candidates"},
     "kinds",
     "use_columns",
     "added_column",

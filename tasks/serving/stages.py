@@ -15,10 +15,10 @@ from firstlight.tasks.ingest.users import Users as UserTable
 from firstlight.tasks.models.newcomers import Newcomers, hold_users_out
 from firstlight.tasks.models.registry import load_model, load_scorer
 from firstlight.tasks.models.sources import Sources
+from firstlight.tasks.models.trending import trending_scores
 from firstlight.tasks.outputs.tables.files import read_parquet, write_parts
 from firstlight.tasks.outputs.tables.settings import ExportSettings
 from firstlight.tasks.ranking.arms import arm_names, is_control
-from firstlight.tasks.ranking.constraints import trending_scores
 from firstlight.tasks.ranking.records import Eligibility
 from firstlight.tasks.serving.pool import Pool, Users
 from firstlight.tasks.serving.saved import ModelCard

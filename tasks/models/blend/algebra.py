@@ -35,10 +35,11 @@ def ridge(design: sp.csr_array, targets: np.ndarray) -> np.ndarray:
     preconditioner = (1 / diagonal).astype(np.float32)
 
     def solve(columns: np.ndarray) -> np.ndarray:
-        state = _aligned_zeros(4, design.shape[1])
-        state[1] = design.T @ columns
-        _descend(design.indptr, design.indices, design.data, preconditioner, *state)
-        return np.asarray(state[0].copy())
+        weights, residual, direction, image = _aligned_zeros(4, design.shape[1])
+        residual[:] = design.T @ columns
+        parts = (design.indptr, design.indices, design.data)
+        _descend(*parts, preconditioner, weights, residual, direction, image)
+        return np.asarray(weights.copy())
 
     return _by_columns(solve, targets)
 
@@ -51,6 +52,19 @@ def scaled(
     if columns is not None:
         data *= columns.astype(np.float32)[matrix.indices]
     return sp.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def row_shares(matrix: sp.csr_array) -> sp.csr_array:
+    """Scale each row to a sum of one."""
+    return scaled(matrix, 1 / matrix.sum(axis=1).clip(1e-20))
+
+
+def unit_sparse_rows(matrix: sp.csr_array) -> sp.csr_array:
+    return scaled(matrix, 1 / np.sqrt(matrix.power(2).sum(axis=1)).clip(1e-6))
+
+
+def typical_length(rows: np.ndarray) -> float:
+    return max(float(np.sqrt((rows**2).sum() / max(len(rows), 1))), 1e-4)
 
 
 def _spectrum(symmetric: np.ndarray, cutoff: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,107 +1,142 @@
-"""Find the like whose removal would cost a pair the most."""
+"""Find the like that a pair's score owes most to.
+
+Each like that is linked to the candidate is taken out in turn, and the pair is scored again. Only
+if none of those adds anything are the user's other likes tried.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from firstlight.tasks.core.kernels import reordering_kernel
-from firstlight.tasks.models.blend.channels import LIKE
-from firstlight.tasks.models.blend.pairs import N_LINKS, Edges, Entries, dampen
-from firstlight.tasks.models.blend.signals import LINK_CHANNELS, LINKS
+from firstlight.tasks.models.blend.pairs import Edges, Entries, dampen
 
-_IS_BEHAVIOURAL = np.array([link.signal in ("co-likes", "rules") for link in LINKS])
+
+class Sides(NamedTuple):
+    """The factors of both sides of a match.
+
+    Attributes:
+        history, candidates: (n_items, width) and (n_candidates, width).
+        bounds: Where each kind of factors starts, for the kinds that tie items.
+        sums: (n_users, 2, width) the sum of the likes' factors, and the mixed sum.
+        entry_weights: (n_entries, n_kinds) each entry's weight in the mixed sum.
+    """
+
+    history: np.ndarray
+    candidates: np.ndarray
+    bounds: np.ndarray
+    sums: np.ndarray
+    entry_weights: np.ndarray
 
 
 @reordering_kernel
 def costliest_likes(
     entries: Entries,
     edges: Edges,
-    pairs: tuple[np.ndarray, np.ndarray, np.ndarray],
-    spaces: tuple[np.ndarray, np.ndarray, np.ndarray],
-    sums: np.ndarray,
-    space_weights: np.ndarray,
-    link_mix: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rescore each pair without each of the user's likes in turn.
-
-    Args:
-        pairs: Where each user's pairs start, their items, and their link totals.
-        spaces: The known items' directions, the described items', and the spaces' bounds.
-        sums: (n_users, 2, width) the sum of the likes' directions, and the mixed sum.
-        space_weights: (n_entries, n_spaces) each entry's weight in the mixed sum.
+    starts: np.ndarray,
+    items: np.ndarray,
+    sides: Sides,
+    link_weights: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """User u is paired with the distinct items[starts[u]:starts[u + 1]].
 
     Returns:
-        Each pair's costliest known row or -1, the part of its score that comes from the spaces,
-        and whether co-likes and rules make up most of that like's effect.
+        Each pair's costliest item row, or -1 if the history adds nothing to its score, and
+        whether a link ties the two.
     """
-    indptr, rows, weights, link_scales = entries
-    edge_indptr, edge_items, strengths = edges
-    starts, items, totals = pairs
-    best_rows, is_behavioural = np.full(len(items), -1, np.int32), np.zeros(len(items), np.bool_)
-    best, personal = np.full(len(items), -np.inf, np.float32), np.zeros(len(items), np.float32)
-    behavioural = np.zeros(len(items), np.float32)
-    pair_of = np.full(len(spaces[1]), -1, np.int32)
+    indptr, rows, is_like, weights, link_scales = entries
+    edge_indptr, edge_items, strengths, channels = edges
+    history, candidates, bounds, sums, entry_weights = sides
+    n_kinds, n_lanes = len(bounds) - 1, len(channels)
+    best_rows, is_linked = np.full(len(items), -1, np.int32), np.zeros(len(items), np.bool_)
+    pair_of = np.full(len(candidates), -1, np.int32)
     for user in range(len(starts) - 1):
-        first, last = starts[user], starts[user + 1]
-        if first == last or indptr[user] == indptr[user + 1]:
+        first, n_pairs = starts[user], starts[user + 1] - starts[user]
+        begin, n_entries = indptr[user], indptr[user + 1] - indptr[user]
+        if n_pairs == 0 or n_entries == 0:
             continue
-        own = slice(indptr[user], indptr[user + 1])
-        effects = _space_effects(
-            rows[own], space_weights[own], items[first:last], sums[user], spaces
-        )
-        for pair in range(first, last):
-            pair_of[items[pair]], personal[pair] = pair, effects[-1, pair - first]
-        for place, entry in enumerate(range(indptr[user], indptr[user + 1])):
-            if weights[entry, LIKE] == 0:
+        own = items[first : first + n_pairs]
+        for pair in range(n_pairs):
+            pair_of[own[pair]] = pair
+        # Each hit is an entry and an edge that leads to one of the pairs.
+        totals, hits = np.zeros((n_pairs, n_lanes), np.float32), [(0, 0)][:0]
+        for entry in range(begin, begin + n_entries):
+            if is_like[entry]:
+                for edge in range(edge_indptr[rows[entry]], edge_indptr[rows[entry] + 1]):
+                    if pair_of[edge_items[edge]] >= 0:
+                        hits.append((entry, np.int64(edge)))  # type: ignore[arg-type]
+        for entry, edge in hits:
+            pair = pair_of[edge_items[edge]]
+            for lane in range(n_lanes):
+                weight = weights[entry, channels[lane]] * link_scales[user]
+                totals[pair, lane] += weight * strengths[edge, lane]
+
+        # The scale of each kind of factors: whole in the last row, else without an entry.
+        scales = np.zeros((n_entries + 1, n_kinds), np.float32)
+        matches, personal = np.empty((n_pairs, n_kinds), np.float32), np.zeros(n_pairs, np.float32)
+        for kind in range(n_kinds):
+            scales[n_entries, kind] = (1 + _dot(sums[user], 0, sums[user], 0, bounds, kind)) ** -0.5
+            for pair in range(n_pairs):
+                matches[pair, kind] = _dot(sums[user], 1, candidates, own[pair], bounds, kind)
+                personal[pair] += matches[pair, kind] * scales[n_entries, kind]
+        by_factors = personal.copy()
+        for pair in range(n_pairs):
+            for lane in range(n_lanes):
+                personal[pair] += link_weights[lane] * dampen(totals[pair, lane])
+
+        best, n_hits = np.zeros(n_pairs, np.float32), len(hits)
+        for trial in range(n_hits + n_pairs):
+            # First each hit, and then every like for the pairs that no hit has explained.
+            is_hit = trial < n_hits
+            entry, edge = hits[trial] if is_hit else (begin, 0)
+            pair = pair_of[edge_items[edge]] if is_hit else trial - n_hits
+            if personal[pair] <= 0 or (not is_hit and best[pair] > 0):
                 continue
-            for edge in range(edge_indptr[rows[entry]], edge_indptr[rows[entry] + 1]):
-                pair = pair_of[edge_items[edge]]
-                if pair < 0:
+            for tried in range(entry, entry + 1 if is_hit else begin + n_entries):
+                if not is_like[tried]:
                     continue
-                for lane in range(N_LINKS):
-                    weight = weights[entry, LINK_CHANNELS[lane]] * link_scales[user]
-                    rest = totals[pair, lane] - weight * strengths[edge, lane]
-                    loss = dampen(totals[pair, lane]) - dampen(max(rest, np.float32(0)))
-                    effects[place, pair - first] += link_mix[lane] * loss
-                    behavioural[pair] += link_mix[lane] * loss * _IS_BEHAVIOURAL[lane]
-            for pair in range(first, last):
-                effect = effects[place, pair - first]
-                if effect > best[pair]:
-                    best[pair], best_rows[pair] = effect, rows[entry]
-                    is_behavioural[pair] = 2 * behavioural[pair] > abs(effect)
-                behavioural[pair] = 0
-        for pair in range(first, last):
-            pair_of[items[pair]] = -1
-    return best_rows, personal, is_behavioural
+                row, effect = rows[tried], by_factors[pair]
+                for kind in range(n_kinds):
+                    if scales[tried - begin, kind] == 0:
+                        rest = _square_without(sums[user], history, row, bounds, kind)
+                        scales[tried - begin, kind] = (1 + rest) ** -0.5
+                    part = entry_weights[tried, kind] * _dot(
+                        history, row, candidates, own[pair], bounds, kind
+                    )
+                    effect -= (matches[pair, kind] - part) * scales[tried - begin, kind]
+                for lane in range(n_lanes if is_hit else 0):
+                    part = (
+                        weights[tried, channels[lane]] * link_scales[user] * strengths[edge, lane]
+                    )
+                    rest = max(totals[pair, lane] - part, np.float32(0))
+                    effect += link_weights[lane] * (dampen(totals[pair, lane]) - dampen(rest))
+                # Likes that are all alike each cost next to nothing, but one must be named.
+                if effect > best[pair] or best_rows[first + pair] < 0:
+                    best[pair], best_rows[first + pair], is_linked[first + pair] = (
+                        effect,
+                        row,
+                        is_hit,
+                    )
+        for pair in range(n_pairs):
+            pair_of[own[pair]] = -1
+    return best_rows, is_linked
 
 
 @reordering_kernel
-def _space_effects(
-    rows: np.ndarray,
-    weights: np.ndarray,
-    items: np.ndarray,
-    sums: np.ndarray,
-    spaces: tuple[np.ndarray, np.ndarray, np.ndarray],
-) -> np.ndarray:
-    """Return (n_rows + 1, n_items): what one user's scores lose without each row, then all rows."""
-    known_directions, directions, bounds = spaces
-    changes = np.empty((len(rows) + 1, directions.shape[1]), np.float32)
-    for space in range(len(bounds) - 1):
-        axes = range(np.uint64(bounds[space]), np.uint64(bounds[space + 1]))
-        square = np.float32(1)
-        for axis in axes:
-            square += sums[0, axis] ** 2
-        for axis in axes:
-            changes[len(rows), axis] = sums[1, axis] / np.sqrt(square)
-        for place in range(len(rows)):
-            row, square = np.uint32(rows[place]), np.float32(1)
-            for axis in axes:
-                square += (sums[0, axis] - known_directions[row, axis]) ** 2
-            scale, weight = np.float32(1) / np.sqrt(square), weights[place, space]
-            for axis in axes:
-                without = (sums[1, axis] - weight * known_directions[row, axis]) * scale
-                changes[place, axis] = changes[len(rows), axis] - without
-    listed = np.empty((len(items), directions.shape[1]), np.float32)
-    for place in range(len(items)):
-        for axis in range(directions.shape[1]):
-            listed[place, axis] = directions[np.uint32(items[place]), axis]
-    effects: np.ndarray = np.dot(changes, listed.T)
-    return effects
+def _dot(
+    left: np.ndarray, row: int, right: np.ndarray, other: int, bounds: np.ndarray, kind: int
+) -> np.float32:
+    total = np.float32(0)
+    for axis in range(np.uint64(bounds[kind]), np.uint64(bounds[kind + 1])):
+        total += left[np.uint64(row), axis] * right[np.uint64(other), axis]
+    return total
+
+
+@reordering_kernel
+def _square_without(
+    sums: np.ndarray, history: np.ndarray, row: int, bounds: np.ndarray, kind: int
+) -> np.float32:
+    total = np.float32(0)
+    for axis in range(np.uint64(bounds[kind]), np.uint64(bounds[kind + 1])):
+        total += (sums[0, axis] - history[np.uint64(row), axis]) ** 2
+    return total

@@ -17,6 +17,7 @@ from firstlight.tasks.features.records import Features
 # This many flags or more are taken to be one list, such as genres, spread over columns.
 _FLAGS_AS_LIST = 4
 _PAIRED_COLUMNS = 5
+_TRIED_COLUMNS = 50
 _PAIRED_MIN_COVERAGE = 0.5
 _PAIRED_MIN_COUNT = 5
 _PAIRED_VALUES = 4
@@ -67,7 +68,7 @@ class Layout:
     def with_pairs(self, known: Features, worth: np.ndarray) -> Self:
         """Add blocks for the pairs among the columns of most `worth`."""
         common: dict[int, sp.csr_array] = {}
-        for block in np.argsort(-worth, kind="stable").tolist():
+        for block in np.argsort(-worth, kind="stable")[:_TRIED_COLUMNS].tolist():
             if len(common) < _PAIRED_COLUMNS and self.kinds[block] not in ("text", "vector"):
                 values = self._common_values(known, block)
                 if np.mean(np.diff(values.indptr) > 0) >= _PAIRED_MIN_COVERAGE:
@@ -123,9 +124,12 @@ class Layout:
     def unseen_counts(self, items: Features) -> np.ndarray:
         """Count, for each item and block, the words or listed values that no known item has."""
         names, lengths = list(items.kinds), np.zeros((items.n_items, len(self.kinds)))
+        block_of = {
+            columns[0]: block for block, columns in enumerate(self.columns[: len(self.kinds)])
+        }
         for numbers, column in zip(items.numbers.T, items.number_columns, strict=True):
             if items.kinds[names[column]] in ("list", "text"):
-                lengths[:, self.columns.index([names[column]])] = numbers
+                lengths[:, block_of[names[column]]] = numbers
         return np.asarray((lengths - self.block_sums(items.counts)).clip(0))
 
     def _common_values(self, items: Features, block: int) -> sp.csr_array:

@@ -12,7 +12,7 @@ import scipy.optimize
 
 from firstlight.tasks.core.kernels import reordering_kernel
 from firstlight.tasks.core.resources import blocks, in_parallel
-from firstlight.tasks.models.blend.trials import Lists
+from firstlight.tasks.models.blend.training_lists import TrainingLists
 
 TOP = 20
 DISCOUNTS = 1 / np.log2(np.arange(TOP) + 2)
@@ -27,24 +27,13 @@ _BLOCK_USERS = 256
 
 @dataclass(frozen=True)
 class Prior:
-    """Weights are pulled towards `mean`. Those that are not free stay at zero."""
+    """Each weight is pulled towards its `mean`."""
 
     mean: np.ndarray
     strength: np.ndarray
-    is_free: np.ndarray
 
 
-def learn_weights(lists: Lists, prior: Prior) -> np.ndarray:
-    weights = np.zeros(len(prior.mean))
-    if prior.is_free.any():
-        signals = lists.signals if prior.is_free.all() else lists.signals.compress(prior.is_free, 2)
-        strength = prior.strength[prior.is_free]
-        start = _softmax_weights(lists, signals, prior.mean[prior.is_free], strength)
-        weights[prior.is_free] = _climb(lists, signals, start, strength)
-    return weights
-
-
-def signal_worth(lists: Lists, weights: np.ndarray, names: np.ndarray) -> dict[str, float]:
+def signal_worth(lists: TrainingLists, weights: np.ndarray, names: np.ndarray) -> dict[str, float]:
     """Estimate the NDCG lost when each signal gives way to its best guess from the others."""
     covariance = _covariance(lists.signals)
     whole, worth = _sampled_ndcg(lists, weights), {}
@@ -61,11 +50,9 @@ def ideal_gains(like_counts: np.ndarray) -> np.ndarray:
     return np.asarray(np.cumsum(DISCOUNTS)[np.minimum(like_counts, TOP) - 1])
 
 
-def _softmax_weights(
-    lists: Lists, signals: np.ndarray, mean: np.ndarray, strength: np.ndarray
-) -> np.ndarray:
+def softmax_weights(lists: TrainingLists, prior: Prior, start: np.ndarray) -> np.ndarray:
     """Minimise the cross-entropy of each user's likes, by Newton's method with backtracking."""
-    targets = lists.shares()
+    signals, mean, strength, targets = lists.signals, prior.mean, prior.strength, lists.shares()
     stakes = targets.sum(axis=1, keepdims=True)
     offsets = np.log(lists.stands_for.clip(1e-30))
 
@@ -90,7 +77,7 @@ def _softmax_weights(
         pull = strength * (weights - mean)
         return [loss + pull @ (weights - mean) / 2, slope + pull, curve + np.diag(strength)]
 
-    weights = mean
+    weights = start
     loss, slope, curve = measure(weights)
     for _ in range(_NEWTON_STEPS):
         step = np.linalg.solve(curve, slope)
@@ -104,10 +91,9 @@ def _softmax_weights(
     return weights
 
 
-def _climb(
-    lists: Lists, signals: np.ndarray, start: np.ndarray, strength: np.ndarray
-) -> np.ndarray:
+def climb(lists: TrainingLists, prior: Prior, start: np.ndarray) -> np.ndarray:
     """Raise the smooth gain, while keeping the scores near those of `start`."""
+    signals, strength = lists.signals, prior.strength
     covariance = _covariance(signals)
     metric = covariance + _STRENGTH_METRIC * np.diag(strength)
     whitening = np.linalg.inv(np.linalg.cholesky(metric)).T
@@ -162,14 +148,14 @@ def _smooth_gain(
     return total, slopes
 
 
-def _sampled_ndcg(lists: Lists, weights: np.ndarray) -> float:
+def _sampled_ndcg(lists: TrainingLists, weights: np.ndarray) -> float:
     order = np.argsort(-(lists.signals @ weights.astype(np.float32)), axis=1)
     ranks = np.cumsum(np.take_along_axis(lists.stands_for, order, axis=1), axis=1).clip(1)
     stakes = np.take_along_axis(_stakes(lists), order, axis=1)
     return float((stakes * (ranks <= TOP) / np.log2(ranks + 1)).sum() / len(stakes))
 
 
-def _stakes(lists: Lists) -> np.ndarray:
+def _stakes(lists: TrainingLists) -> np.ndarray:
     """Return what each sampled like would add to its user's NDCG in first place."""
     per_user = lists.like_counts / ideal_gains(lists.like_counts)
     return np.asarray(lists.shares() * per_user[:, None], np.float32)

@@ -1,163 +1,184 @@
-"""Fit the whole method: study the known items, try hidden ones, and learn the mix."""
+"""`blend` behind the interface that every method shares: fit it, and take in a night's data."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
 
 from firstlight.tasks.core.dataset import Interactions
-from firstlight.tasks.core.resources import in_parallel
-from firstlight.tasks.models.blend.folds import Fold, choose_folds
-from firstlight.tasks.models.blend.known import Known
-from firstlight.tasks.models.blend.lessons import Lessons
-from firstlight.tasks.models.blend.matcher import Matcher
-from firstlight.tasks.models.blend.mixing import (
-    DISCOUNTS,
-    TOP,
-    Prior,
-    ideal_gains,
-    learn_weights,
-    signal_worth,
-)
-from firstlight.tasks.models.blend.portraits import Subjects, known_directions, portray
+from firstlight.tasks.models.base import Findings, Model, Predictor
+from firstlight.tasks.models.blend import training
+from firstlight.tasks.models.blend.basis import Basis
+from firstlight.tasks.models.blend.candidates import CandidateInputs
+from firstlight.tasks.models.blend.fold_scoring import ScoredFold, scored_folds
+from firstlight.tasks.models.blend.history_weights import Clock
+from firstlight.tasks.models.blend.item_factors import ItemFactors, depth_for
+from firstlight.tasks.models.blend.pair_scorer import PairScorer
+from firstlight.tasks.models.blend.plan import plan_folds
+from firstlight.tasks.models.blend.rating_predictor import RatingPredictor
 from firstlight.tasks.models.blend.ratings import FIXED_RATING_WEIGHTS, fit_rating_weights
-from firstlight.tasks.models.blend.settings import BlendSettings
-from firstlight.tasks.models.blend.signals import Mix, fixed_weights, signals_of_weights
-from firstlight.tasks.models.blend.trials import Lists, Trial
+from firstlight.tasks.models.blend.reasons import Explainer, telling_terms
+from firstlight.tasks.models.blend.replay import launch_times
+from firstlight.tasks.models.blend.representations import represent_items
+from firstlight.tasks.models.blend.scorer import BlendScorer
+from firstlight.tasks.models.blend.signal_weights import SignalWeights
+from firstlight.tasks.models.blend.signals import SIGNALS
+from firstlight.tasks.models.blend.similar import similar_items
+from firstlight.tasks.models.blend.snapshot import Snapshot
+from firstlight.tasks.models.blend.user_encoder import UserEncoder, UserProfiles
+from firstlight.tasks.models.blend.wording import Wording
+from firstlight.tasks.models.inputs import Candidates, KnownItems, Today
+from firstlight.tasks.models.settings import MethodSettings
+from firstlight.tasks.similarity.records import Neighbours
 
-MIN_LISTS = 100
-_WANTED_LISTS = 4000
-_PULL_PER_LIST = 4
-_PULL_PER_ITEM = 200
-
-
-@dataclass(frozen=True)
-class TraitScale:
-    """Standardises traits, and holds them to the range that the weights were learned on."""
-
-    lowest: np.ndarray
-    highest: np.ndarray
-    means: np.ndarray
-    spreads: np.ndarray
-
-    @classmethod
-    def of(cls, traits: np.ndarray) -> Self:
-        is_missing = np.isnan(traits)
-        means = np.where(is_missing, 0, traits).sum(axis=0) / (~is_missing).sum(axis=0).clip(1)
-        filled = np.where(is_missing, means, traits)
-        return cls(filled.min(axis=0), filled.max(axis=0), means, filled.std(axis=0).clip(0.01))
-
-    def standardised(self, traits: np.ndarray) -> np.ndarray:
-        scores = (traits.clip(self.lowest, self.highest) - self.means) / self.spreads
-        return np.asarray(np.nan_to_num(scores), np.float32)
+_FIXED_WEIGHTS = "There is too little data to learn from hidden items, so blend uses fixed weights."
+_EXAMPLE_ITEMS = 1000
 
 
 @dataclass(frozen=True)
-class Model:
-    known: Known
-    lessons: Lessons
-    mix: Mix
-    trait_scale: TraitScale
+class BlendModel(Model):
+    """`horizon` is how many seconds a list looks ahead, or None if time plays no part."""
+
+    basis: Basis
+    horizon: int | None
+    weights: SignalWeights
     rating_weights: np.ndarray
+    wording: Wording
+
+    def predictor(self, today: Today) -> "BlendPredictor":
+        return BlendPredictor(today, self, {})
+
+
+@dataclass(frozen=True)
+class BlendPredictor(Predictor):
+    """`encoders` keeps one for candidates with likes, and a narrower one for those without."""
+
+    model: BlendModel
+    encoders: dict[bool, UserEncoder]
+
+    def scorer(self, candidates: Candidates) -> BlendScorer:
+        basis, inputs = self.model.basis, self._inputs(candidates)
+        has_likes = bool(inputs.like_counts.any())
+        signals = [
+            signal
+            for signal in basis.signals_for(has_likes=has_likes)
+            if self._snapshot.clock or not signal.needs_clock
+        ]
+        if has_likes not in self.encoders:
+            rows = np.arange(self._snapshot.n_items)
+            self.encoders[has_likes] = basis.encoder(signals, self._snapshot, rows)
+        items = represent_items(signals, inputs)
+        pairs = PairScorer.of(self.encoders[has_likes], items)
+        return BlendScorer(
+            pairs,
+            self.model.weights.for_items(items),
+            Explainer.of(self.model.wording, self._telling_terms, inputs),
+            RatingPredictor.of(inputs, self.model.rating_weights),
+        )
+
+    def audience_scorer(self, candidates: Candidates) -> BlendScorer:
+        scorer = self.scorer(candidates)
+        return replace(scorer, kept=self._kept_profiles[tuple(scorer.pairs.encoder.names)])
+
+    def similar(self, items: Candidates) -> Neighbours:
+        return similar_items(
+            self._inputs(items),
+            self.model.wording,
+            self._telling_terms,
+            items.neighbours.rows.shape[1],
+        )
+
+    @cached_property
+    def _snapshot(self) -> Snapshot:
+        today, basis, catalogue = self.today, self.model.basis, self.today.catalogue
+        groups, is_late = today.known.groups, catalogue.known_rows < 0
+        group_ids = groups.group_ids[catalogue.known_rows]
+        group_ids[is_late] = groups.nearest(catalogue.features.of_items(np.flatnonzero(is_late)))[0]
+        return basis.snapshot(
+            today.interactions,
+            basis.factors.layout.terms(catalogue.features),
+            catalogue.known_rows,
+            group_ids,
+            _clock(today.interactions, catalogue.added_times, self.model.horizon),
+        )
+
+    @cached_property
+    def _kept_profiles(self) -> defaultdict[tuple[str, ...], dict[bytes, UserProfiles]]:
+        return defaultdict(dict)
+
+    @cached_property
+    def _telling_terms(self) -> sp.csr_array:
+        return telling_terms(self.model.wording, self._snapshot.terms)
+
+    def _inputs(self, items: Candidates) -> CandidateInputs:
+        snapshot, rows = self._snapshot, items.catalogue_rows
+        is_held = (rows >= 0).all()
+        return CandidateInputs(
+            snapshot=snapshot,
+            rows=rows,
+            features=items.features,
+            terms=snapshot.terms[rows]
+            if is_held
+            else snapshot.factors.layout.terms(items.features),
+            group_ids=self.today.known.groups.nearest(items.features)[0],
+            interrelated=items.neighbours,
+            added_times=items.added_times,
+        )
 
 
 def fit(
-    history: Interactions, known: Known, subjects: Subjects, settings: BlendSettings
-) -> tuple[Model, dict[str, Any]]:
-    """Return the model, and what it measured on hidden items: nothing, if there were too few.
+    history: Interactions, known: KnownItems, settings: MethodSettings
+) -> tuple[BlendModel, Findings]:
+    """Learn how far to trust each column and signal, on candidates as a run meets them."""
+    plan = plan_folds(history, known, whole_catalogue=settings.candidates == "all")
+    clock = _clock(history, known.added_times, plan.horizon)
+    kinds = [
+        kind
+        for kind in SIGNALS
+        if kind.name not in settings.without_signals and (clock or not kind.needs_clock)
+    ]
+    factors = ItemFactors.fit(history, known.features, depth_for(history))
+    group_ids, rules = known.groups.group_ids, known.pair_confidences()
+    basis = Basis.fit(kinds, factors, history, clock, known.features, group_ids, rules)
 
-    Args:
-        subjects: All the known items.
-    """
-    directions = known_directions(known)
-    how, folds = choose_folds(history)
-    lessons = Lessons.learn(known, history, np.ones(history.n_items, bool))
-    # One at a time: each fills the cores, and several at once would fight over their cache.
-    trials = [trial for fold in folds if (trial := _trial(known, directions, subjects, fold))]
-    if sum(trial.history.n_users for trial in trials) < MIN_LISTS:
-        examples = subjects.of_items(np.arange(min(history.n_items, 1000)))
-        traits = portray(known, lessons, examples).traits
-        weights = fixed_weights(traits.shape[1]) * _is_allowed(traits.shape[1], settings)
-        # A handful of items says little about how far a trait varies.
-        scale = replace(TraitScale.of(traits), spreads=np.ones(traits.shape[1]))
-        return Model(known, lessons, Mix.of(weights), scale, FIXED_RATING_WEIGHTS), {}
-
-    trials = [trial.of_first_users(_WANTED_LISTS // len(trials)) for trial in trials]
-    scale = TraitScale.of(np.concatenate([trial.traits for trial in trials]))
-    lists = Lists.joined([_with_traits(trial, scale, settings.seed) for trial in trials])
-    n_traits = len(scale.means)
-    weights = learn_weights(lists, _prior(trials, len(lists.items), n_traits, settings))
-    mix = Mix.of(weights)
-    findings = {
-        "holdout": {"how": how, **_quality(trials, mix, scale)},
-        "signal_worth": signal_worth(lists, weights, signals_of_weights(n_traits)),
-    }
-    return Model(known, lessons, mix, scale, _rating_weights(trials)), findings
+    folds = list(scored_folds(plan, basis, known, training.WANTED_LISTS)) if kinds else []
+    if sum(fold.history.n_users for fold in folds) >= training.MIN_LISTS:
+        mix, notes = training.learn_mix(folds, plan.how, settings.seed), []
+    else:
+        rows, folds = np.arange(min(history.n_items, _EXAMPLE_ITEMS)), []
+        examples = CandidateInputs(
+            basis.snapshot(history, factors.terms, np.arange(known.n_items), group_ids, clock),
+            rows,
+            known.features.of_items(rows),
+            factors.terms[rows],
+            group_ids[rows],
+            known.neighbours.of_items(rows),
+            known.added_times[rows],
+        )
+        mix = training.fixed_mix(represent_items(basis.signals_for(has_likes=False), examples))
+        notes = [_FIXED_WEIGHTS]
+    wording = Wording.of(factors, known.features)
+    model = BlendModel(basis, plan.horizon, mix.weights, _rating_weights(folds), wording)
+    return model, {"notes": notes, "column_worth": factors.column_shares(), **mix.findings}
 
 
-def _trial(
-    known: Known, directions: list[np.ndarray], subjects: Subjects, fold: Fold
-) -> Trial | None:
-    users = fold.judged_users()[:_WANTED_LISTS]
-    if not len(users):
+def _clock(log: Interactions, added_times: np.ndarray, horizon: int | None) -> Clock | None:
+    if horizon is None or log.last_times is None or not len(log.last_times):
         return None
-    lessons = Lessons.learn(known, fold.history, fold.is_visible)
-    portraits = portray(known, lessons, subjects.of_items(fold.hidden))
-    matcher = Matcher.of(lessons, directions, portraits)
-    return Trial(
-        matcher, portraits.traits, fold.history.of_users(users), fold.truth.of_users(users)
-    )
+    now = int(log.last_times.max())
+    return Clock(now, horizon, launch_times(log, added_times, now))
 
 
-def _with_traits(trial: Trial, scale: TraitScale, seed: int) -> Lists:
-    lists = trial.lists(seed)
-    traits = scale.standardised(trial.traits)[lists.items]
-    return replace(lists, signals=np.concatenate([lists.signals, traits], axis=2))
-
-
-def _is_allowed(n_traits: int, settings: BlendSettings) -> np.ndarray:
-    return ~np.isin(signals_of_weights(n_traits), settings.without_signals)
-
-
-def _prior(trials: list[Trial], n_lists: int, n_traits: int, settings: BlendSettings) -> Prior:
-    """Hold traits back by the number of items behind them, which a few hits can make small."""
-    likes = np.concatenate([trial.credited_likes()[1] for trial in trials])
-    effective_items = likes.sum() ** 2 / (likes**2).sum()
-    is_trait = signals_of_weights(n_traits) == "popularity"
-    strength = np.where(is_trait, _PULL_PER_ITEM / effective_items, _PULL_PER_LIST / n_lists)
-    return Prior(fixed_weights(n_traits), strength, _is_allowed(n_traits, settings))
-
-
-def _quality(trials: list[Trial], mix: Mix, scale: TraitScale) -> dict[str, float]:
-    def gains(work: tuple[Trial, slice]) -> np.ndarray:
-        trial, users = work
-        scores = trial.scores(users, mix, scale.standardised(trial.traits) @ mix.traits)
-        likes = trial.truth.of_users(users).likes().toarray()
-        top = np.argsort(-scores, axis=1)[:, :TOP]
-        discounts = DISCOUNTS[: top.shape[1]]
-        found = np.take_along_axis(likes, top, axis=1) @ discounts
-        by_chance = likes.mean(axis=1) * discounts.sum()
-        return np.asarray([found, by_chance] / ideal_gains(likes.sum(axis=1).astype(int)))
-
-    work = [(trial, users) for trial in trials for users in trial.user_blocks()]
-    ndcg, random_ndcg = np.hstack(in_parallel(gains, work)).mean(axis=1).tolist()
-    return {
-        "ndcg": ndcg,
-        "random_ndcg": random_ndcg,
-        "items": sum(trial.truth.n_items for trial in trials),
-        "users": len(np.unique(np.concatenate([trial.history.user_keys for trial in trials]))),
-    }
-
-
-def _rating_weights(trials: list[Trial]) -> np.ndarray:
+def _rating_weights(folds: list[ScoredFold]) -> np.ndarray:
     terms, targets = [], []
-    for trial in trials:
-        base, truth = trial.matcher.rating_base, trial.truth
-        if base and truth.ratings is not None:
-            is_rated = ~np.isnan(truth.ratings)
-            pairs = (truth.user_rows()[is_rated], truth.item_rows[is_rated])
-            terms.append(trial.matcher.rating_terms(trial.history, *pairs))
-            targets.append(truth.ratings[is_rated] - base.mean)
+    for fold in folds:
+        if fold.ratings and fold.truth.ratings is not None:
+            is_rated = ~np.isnan(fold.truth.ratings)
+            pairs = (fold.truth.user_rows()[is_rated], fold.truth.item_rows[is_rated])
+            terms.append(fold.ratings.terms(fold.scorer, fold.history, *pairs))
+            targets.append(fold.truth.ratings[is_rated] - fold.ratings.base.mean)
     if not terms:
         return FIXED_RATING_WEIGHTS
     return fit_rating_weights(np.concatenate(terms), np.concatenate(targets))

@@ -1,14 +1,11 @@
-"""The compiled loops over users' histories, for any set of described items."""
+"""The compiled loops over users' histories, for any set of candidates."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from firstlight.tasks.core.kernels import reordering_kernel
-from firstlight.tasks.models.blend.channels import LIKE
-from firstlight.tasks.models.blend.signals import LINK_CHANNELS
 
-N_LINKS = len(LINK_CHANNELS)
 _BITS_OF_ONE = 0x3F800000
 _LOG_PER_BIT = np.float32(np.log(2) / 2**23)
 
@@ -23,16 +20,23 @@ class Entries(NamedTuple):
 
     indptr: np.ndarray
     rows: np.ndarray
+    is_like: np.ndarray
     weights: np.ndarray
     link_scales: np.ndarray
 
 
 class Edges(NamedTuple):
-    """For each known item, the described items linked to it, and (n_edges, N_LINKS) strengths."""
+    """For each item of a history, the candidates linked to it.
+
+    Attributes:
+        strengths: (n_edges, n_lanes). A lane is one kind of link under one channel.
+        channels: (n_lanes,) each lane's position among the channels.
+    """
 
     indptr: np.ndarray
     items: np.ndarray
     strengths: np.ndarray
+    channels: np.ndarray
 
 
 @reordering_kernel
@@ -92,9 +96,9 @@ def add_links(
     scores: np.ndarray,
 ) -> None:
     """Add the mixed link signals and both offsets to the (n_users, n_items) scores."""
-    indptr, rows, weights, link_scales = entries
-    edge_indptr, items, strengths = edges
-    totals = np.zeros((scores.shape[1], N_LINKS), np.float32)
+    indptr, rows, is_like, weights, link_scales = entries
+    edge_indptr, items, strengths, channels = edges
+    totals = np.zeros((scores.shape[1], len(channels)), np.float32)
     is_touched = np.zeros(scores.shape[1], np.uint8)
     touched = np.empty(scores.shape[1] + 1, np.uint32)
     lanes = np.empty(len(mix), np.float32)
@@ -103,10 +107,10 @@ def add_links(
         for place in range(len(item_offsets)):
             scores[user, place] += offset + item_offsets[place]
         for entry in range(indptr[user], indptr[user + 1]):
-            if weights[entry, LIKE] == 0:
+            if not is_like[entry]:
                 continue
-            for lane in range(N_LINKS):
-                lanes[lane] = weights[entry, LINK_CHANNELS[lane]] * link_scales[user]
+            for lane in range(len(channels)):
+                lanes[lane] = weights[entry, channels[lane]] * link_scales[user]
             for edge in range(edge_indptr[rows[entry]], edge_indptr[rows[entry] + 1]):
                 item = items[edge]
                 touched[np.uint64(count)] = item
@@ -126,33 +130,34 @@ def add_links(
 @reordering_kernel
 def link_signals(
     entries: Entries, edges: Edges, starts: np.ndarray, items: np.ndarray, n_items: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the link totals and signals, each (n_pairs, N_LINKS), of some pairs.
+) -> np.ndarray:
+    """Return the (n_pairs, n_lanes) link signals of some pairs.
 
     User u is paired with the distinct items[starts[u]:starts[u + 1]], where -1 is padding.
     """
-    indptr, rows, weights, link_scales = entries
-    edge_indptr, edge_items, strengths = edges
-    totals = np.zeros((len(items), N_LINKS), np.float32)
+    indptr, rows, is_like, weights, link_scales = entries
+    edge_indptr, edge_items, strengths, channels = edges
+    totals = np.zeros((len(items), len(channels)), np.float32)
     pair_of = np.full(n_items + 1, -1, np.int32)
+    lanes = np.empty(len(channels), np.float32)
     for user in range(len(starts) - 1):
         if starts[user] == starts[user + 1]:
             continue
         for pair in range(starts[user], starts[user + 1]):
             pair_of[items[pair]] = pair
         for entry in range(indptr[user], indptr[user + 1]):
-            if weights[entry, LIKE] == 0:
+            if not is_like[entry]:
                 continue
+            for lane in range(len(lanes)):
+                lanes[lane] = weights[entry, channels[lane]] * link_scales[user]
             for edge in range(edge_indptr[rows[entry]], edge_indptr[rows[entry] + 1]):
                 pair = pair_of[edge_items[edge]]
                 if pair >= 0:
-                    for lane in range(N_LINKS):
-                        weight = weights[entry, LINK_CHANNELS[lane]] * link_scales[user]
-                        totals[pair, lane] += weight * strengths[edge, lane]
+                    for lane in range(len(lanes)):
+                        totals[pair, lane] += lanes[lane] * strengths[edge, lane]
         for pair in range(starts[user], starts[user + 1]):
             pair_of[items[pair]] = -1
-    signals = np.empty_like(totals)
     for pair in range(len(totals)):
-        for lane in range(N_LINKS):
-            signals[pair, lane] = dampen(totals[pair, lane])
-    return totals, signals
+        for lane in range(len(channels)):
+            totals[pair, lane] = dampen(totals[pair, lane])
+    return totals

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from firstlight.tasks.core.dataset import Interactions
-from firstlight.tasks.models.blend.channels import per_user
+from firstlight.tasks.models.blend.history_weights import per_user
 
 # For a constant, the user's offset (damped, then plain), the item's, and their match.
 FIXED_RATING_WEIGHTS = np.array([0, 1, 0, 1, 1.0])

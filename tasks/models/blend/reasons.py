@@ -7,29 +7,28 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from firstlight.tasks.core.dataset import Interactions
-from firstlight.tasks.core.kernels import reordering_kernel
-from firstlight.tasks.features.records import Features
+from firstlight.tasks.core.kernels import kernel
 from firstlight.tasks.models.base import TITLE, Reasons
-from firstlight.tasks.models.blend.attribution import costliest_likes
-from firstlight.tasks.models.blend.known import Known
-from firstlight.tasks.models.blend.matcher import Matcher
-from firstlight.tasks.models.blend.pairs import link_signals
-from firstlight.tasks.models.blend.signals import Mix
+from firstlight.tasks.models.blend.candidates import CandidateInputs
+from firstlight.tasks.models.blend.wording import Wording
 
 _GENERAL_SENTENCES = (
     f"People who liked {TITLE} tend to like items of this kind",
-    "Expected to be popular; nothing in this user's history points to it",
+    f"People who liked {TITLE} tend to like this too",
+    "Expected to be popular",
+    "Yet to be discovered",
+    "Popular with other people",
+    "Trending now",
     "Nothing is known about this item yet",
 )
-_BY_BEHAVIOUR, _BY_POPULARITY, _NO_EVIDENCE = range(len(_GENERAL_SENTENCES))
-_SENTENCES = {
-    "category": "Same {column} as {title}: {value}",
-    "list": "Shares {value} ({column}) with {title}",
-    "flag": "Like {title}, it is marked {column}",
-    "text": "Like {title}, its {column} mentions “{value}”",
-}
-_CLOSE = "Similar {column} to {title}"
+_OF_ITS_KIND, _ALSO_LIKED, _PROMISING, _UNDISCOVERED, _POPULAR, _TRENDING, _UNKNOWN = range(7)
+_TRENDING_PREFIX = "Trending now. "
+# To be called trending, an item needs this many recent likes, more than most items have, and a
+# good share of all of its likes among them.
+_TRENDING_LIKES = 3
+_TRENDING_QUANTILE = 0.95
+_TRENDING_SHARE = 0.2
+_POPULAR_LIKES = 3
 
 
 @dataclass(frozen=True)
@@ -37,111 +36,100 @@ class Explainer:
     """What the sentences are made from.
 
     Attributes:
-        known_terms, terms: The plain terms, scaled by their block's weight.
-        term_blocks: (n_terms,).
-        sentences: One for each term, after the general ones.
-        has_evidence: (n_items,) false for an item with no known value and no likes.
+        item_terms, terms: The terms that can be a reason, by item row and by candidate.
+        standings: (n_candidates,) the general sentence for a row with nothing personal in it.
     """
 
-    known_terms: sp.csr_array
+    wording: Wording
+    item_terms: sp.csr_array
     terms: sp.csr_array
-    term_blocks: np.ndarray
-    sentences: pa.Table
-    has_evidence: np.ndarray
+    standings: np.ndarray
 
     @classmethod
-    def of(
-        cls, known: Known, features: Features, terms: sp.csr_array, is_liked: np.ndarray
-    ) -> Self:
-        layout = known.layout
-        weights = known.taste_weights.copy()
-        for block, pair in enumerate(layout.pairs, len(layout.kinds)):
-            np.add.at(weights, list(pair), weights[block] / 2)
-        n_plain = len(layout.term_blocks) - len(layout.products)
-        plain = [known.weighted(each, weights)[:, :n_plain] for each in (known.terms, terms)]
-
-        names = list(features.kinds)
-        columns = [names[each] for each in (*features.value_columns, *features.vector_columns)]
-        values = features.values["value"].to_pylist() + [""] * len(features.vector_columns)
-        sentences = [
-            _SENTENCES.get(features.kinds[column], _CLOSE).format(
-                title=TITLE, column=column, value=value
+    def of(cls, wording: Wording, item_terms: sp.csr_array, candidates: CandidateInputs) -> Self:
+        snapshot, counts = candidates.snapshot, candidates.like_counts
+        is_trending = np.zeros(len(counts), bool)
+        if snapshot.clock and counts.any():
+            recent = snapshot.recent_likes(1)
+            floor = max(
+                np.quantile(recent[snapshot.is_touched], _TRENDING_QUANTILE), _TRENDING_LIKES
             )
-            for column, value in zip(columns, values, strict=True)
-        ]
-        return cls(
-            known_terms=plain[0].sorted_indices(),
-            terms=plain[1].sorted_indices(),
-            term_blocks=layout.term_blocks[:n_plain],
-            sentences=pa.table({"text": [*_GENERAL_SENTENCES, *sentences]}),
-            has_evidence=(np.diff(terms.indptr) > 0) | is_liked,
+            is_trending = candidates.own(recent) >= np.maximum(floor, _TRENDING_SHARE * counts)
+        standings = np.select(
+            [
+                is_trending,
+                counts >= _POPULAR_LIKES,
+                ~candidates.has_terms[:, 0] & (counts == 0),
+                candidates.appeals["likes"] >= 0.999,
+            ],
+            [_TRENDING, _POPULAR, _UNKNOWN, _PROMISING],
+            _UNDISCOVERED,
         )
+        return cls(wording, item_terms, telling_terms(wording, candidates.terms), standings)
 
-    def reasons(
-        self,
-        matcher: Matcher,
-        mix: Mix,
-        history: Interactions,
-        users: np.ndarray,
-        items: np.ndarray,
-    ) -> Reasons:
-        entries, items = matcher.entries(history), items.astype(np.int32)
-        starts = np.searchsorted(users, np.arange(history.n_users + 1))
-        totals, signals = link_signals(
-            entries, matcher.edges, starts, items, len(self.has_evidence)
-        )
-        rows, personal, is_behavioural = costliest_likes(
-            entries,
-            matcher.edges,
-            (starts, items, totals),
-            (matcher.known_directions, matcher.directions, matcher.bounds),
-            matcher.sums(entries, mix.spaces[None]),
-            entries.weights @ mix.spaces,
-            mix.links,
-        )
-        has_evidence = self.has_evidence[items]
-        is_fallback = (rows < 0) | (personal + signals @ mix.links <= 0) | ~has_evidence
-        rows[is_fallback] = -1
-        known, own = ((m.indptr, m.indices, m.data) for m in (self.known_terms, self.terms))
-        shared = _shared_terms(known, own, self.term_blocks, rows, items)
+    def reasons(self, rows: np.ndarray, items: np.ndarray, is_linked: np.ndarray) -> Reasons:
+        """Word the ties between history rows, or -1 for none, and candidates."""
+        standings = self.standings[items]
+        rows = np.where(standings == _UNKNOWN, np.int32(-1), rows)
+        shared = best_shared_terms(self.item_terms, self.terms, self.wording.worths, rows, items)
+        is_liked = (standings == _TRENDING) | (standings == _POPULAR)
         codes = np.select(
-            [~has_evidence, is_fallback, is_behavioural | (shared < 0)],
-            [_NO_EVIDENCE, _BY_POPULARITY, _BY_BEHAVIOUR],
-            shared + len(_GENERAL_SENTENCES),
+            [rows < 0, shared >= 0, is_liked & is_linked],
+            [standings, shared + len(_GENERAL_SENTENCES), _ALSO_LIKED],
+            _OF_ITS_KIND,
         )
-        sentences = self.sentences["text"].combine_chunks()
-        return Reasons(rows, pa.DictionaryArray.from_arrays(codes, sentences), is_fallback)
+        used, codes = np.unique(
+            2 * codes + ((standings == _TRENDING) & (rows >= 0)), return_inverse=True
+        )
+        n_general = np.searchsorted(used // 2, len(_GENERAL_SENTENCES))
+        plain = [_GENERAL_SENTENCES[code] for code in used[:n_general] // 2]
+        plain += self.wording.sentences(used[n_general:] // 2 - len(_GENERAL_SENTENCES))
+        sentences = [
+            _TRENDING_PREFIX * (code % 2) + text
+            for code, text in zip(used.tolist(), plain, strict=True)
+        ]
+        return Reasons(
+            rows,
+            pa.DictionaryArray.from_arrays(
+                codes.astype(np.int32), pa.array(sentences, pa.string())
+            ),
+            rows < 0,
+        )
 
 
-@reordering_kernel
-def _shared_terms(
-    known: tuple[np.ndarray, np.ndarray, np.ndarray],
-    described: tuple[np.ndarray, np.ndarray, np.ndarray],
-    term_blocks: np.ndarray,
+def telling_terms(wording: Wording, terms: sp.csr_array) -> sp.csr_array:
+    kept = terms[:, : len(wording.worths)].sorted_indices()
+    kept.data = (kept.data > 0) & (wording.worths[kept.indices] > 0)
+    kept.eliminate_zeros()
+    return kept
+
+
+def best_shared_terms(
+    theirs: sp.csr_array, own: sp.csr_array, worths: np.ndarray, rows: np.ndarray, items: np.ndarray
+) -> np.ndarray:
+    """Return the shared term of most worth for each row of `theirs` and item of `own`, or -1."""
+    return _best_shared_terms(
+        (theirs.indptr, theirs.indices), (own.indptr, own.indices), worths, rows, items
+    )
+
+
+@kernel
+def _best_shared_terms(
+    theirs: tuple[np.ndarray, np.ndarray],
+    own: tuple[np.ndarray, np.ndarray],
+    worths: np.ndarray,
     rows: np.ndarray,
     items: np.ndarray,
 ) -> np.ndarray:
-    """Return each pair's best shared term, within the block that adds most to their similarity."""
-    indptr, terms, values = known
-    item_indptr, item_terms, item_values = described
+    (indptr, terms), (item_indptr, item_terms) = theirs, own
     shared = np.full(len(rows), -1, np.int32)
     for pair in range(len(rows)):
         if rows[pair] < 0:
             continue
-        other, end = item_indptr[items[pair]], item_indptr[items[pair] + 1]
-        block, block_term = -1, -1
-        best_total = total = largest = 0.0
-        for entry in range(indptr[rows[pair]], indptr[rows[pair] + 1]):
-            while other < end and item_terms[other] < terms[entry]:
+        other, end, best = item_indptr[items[pair]], item_indptr[items[pair] + 1], np.float32(0)
+        for term in terms[indptr[rows[pair]] : indptr[rows[pair] + 1]]:
+            while other < end and item_terms[other] < term:
                 other += 1
-            if other == end or item_terms[other] != terms[entry]:
-                continue
-            if term_blocks[terms[entry]] != block:
-                block, total, largest = term_blocks[terms[entry]], 0.0, 0.0
-            product = values[entry] * item_values[other]
-            total += product
-            if product > largest:
-                largest, block_term = product, terms[entry]
-            if total > best_total:
-                best_total, shared[pair] = total, block_term
+            if other < end and item_terms[other] == term and worths[term] > best:
+                shared[pair], best = term, worths[term]
     return shared

@@ -6,12 +6,23 @@ from pydantic import Field
 
 from firstlight.tasks.core.settings import Seeded
 
-Signal = Literal[
-    "taste", "attributes", "groups", "neighbours", "co-likes", "interrelated", "rules", "popularity"
+SignalName = Literal[
+    "taste",
+    "attributes",
+    "groups",
+    "neighbours",
+    "co-likes",
+    "interrelated",
+    "rules",
+    "popularity",
+    "trend",
+    "launch",
+    "appetite",
+    "first-users",
 ]
 
 
 class BlendSettings(Seeded, frozen=True):
-    without_signals: list[Signal] = Field(
+    without_signals: list[SignalName] = Field(
         [], description="Signals that blend must do without, to see what they add."
     )

@@ -16,6 +16,7 @@ from firstlight.tasks.models.base import TITLE
 from firstlight.tasks.models.registry import METHODS, load_scorer
 from tests.tasks.similarity.test_nearest import TABLE_3
 
+IMPERSONAL = ("trending", "random")
 GENRES = ["comedy", "horror", "war"]
 NEW = [f"new {genre}" for genre in GENRES]
 
@@ -111,17 +112,17 @@ def test_a_user_without_history_breaks_nothing(built):
     assert (built.scorer.scores(nobody) < np.inf).all()
 
 
-def test_every_method_but_random_finds_the_planted_taste(built, method):
+def test_every_personal_method_finds_the_planted_taste(built, method):
     best = built.table()[NEW].idxmax(axis=1)
     right = np.mean([item.split()[1] == user.split()[0] for user, item in best.items()])
-    assert right < 0.55 if method == "random" else right > 0.95
+    assert right < 0.55 if method in IMPERSONAL else right > 0.95
 
 
 def test_ratings_lie_on_the_scale_and_need_ratings(built, method, has_ratings):
     ratings = built.scorer.ratings(built.history, *built.scored_pairs())
     given = ratings[~np.isnan(ratings)]
     assert ratings.dtype == np.float32
-    assert (len(given) > 0) == (has_ratings and method != "random")
+    assert (len(given) > 0) == (has_ratings and method not in IMPERSONAL)
     assert ((given >= 1) & (given <= 5)).all()
 
 

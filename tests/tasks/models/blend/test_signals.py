@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from firstlight.tasks.models.blend.settings import Signal
+from firstlight.tasks.models.blend.settings import SignalName
 from tests.tasks.models.blend.test_blend import build, share_of_own_taste
 from tests.tasks.models.blend.worlds import (
     ITEM_NUMBERS,
@@ -19,7 +19,7 @@ from tests.tasks.models.blend.worlds import (
     with_probe,
 )
 
-SIGNALS = get_args(Signal)
+SIGNALS = get_args(SignalName)
 OWN = is_own_taste()
 
 
@@ -31,7 +31,7 @@ def taste_of_best(built, user="probe"):
     return int(built.table().loc[user].idxmax()) % N_TASTES
 
 
-@pytest.mark.parametrize("signal", [name for name in SIGNALS if name != "popularity"])
+@pytest.mark.parametrize("signal", SIGNALS[: SIGNALS.index("popularity")])
 def test_a_personal_signal_alone_finds_a_taste(signal, tmp_path):
     log, _ = drawn(np.where(OWN, 0.5, 0.01))
     assert share_of_own_taste(build(tmp_path, log, departments(), **alone(signal)).table()) > 0.8
@@ -87,5 +87,5 @@ def test_learned_weights_beat_the_fixed_ones(tmp_path, monkeypatch):
         return (ranks.reindex(pd.MultiIndex.from_frame(hidden)) <= 5).sum()
 
     learned = hits(tmp_path / "learned")
-    monkeypatch.setattr("firstlight.tasks.models.blend.model.MIN_LISTS", 10**9)
+    monkeypatch.setattr("firstlight.tasks.models.blend.training.MIN_LISTS", 10**9)
     assert learned > 100 + 2 * hits(tmp_path / "fixed")

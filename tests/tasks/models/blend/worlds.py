@@ -36,3 +36,36 @@ def with_probe(log, items, **cells):
 
 def of_taste(taste, count, skip=0):
     return [taste + N_TASTES * (skip + each) for each in range(count)]
+
+
+DAY, START, N_DAYS = 86_400, 1_700_006_400, 210
+
+
+def launches(seed=0, fade_days=10, n_users=300):
+    """Two items come out each day. Their attributes say nothing of who likes them, or how many do.
+
+    Return every like with its day, and the catalogue. Item n has taste n % 4.
+    """
+    generator = np.random.default_rng(seed)
+    numbers = np.arange(2 * N_DAYS)
+    is_own = np.arange(n_users)[:, None] % N_TASTES == numbers % N_TASTES
+    appeal = generator.lognormal(0, 0.6, len(numbers))
+    users, items = np.nonzero(generator.random(is_own.shape) < np.where(is_own, 0.2, 0.01) * appeal)
+    days = items // 2 + generator.exponential(fade_days, len(items))
+    log = pd.DataFrame({"user_id": users.astype(str), "item_id": items.astype(str)})
+    catalogue = pd.DataFrame(
+        {
+            "item_id": numbers.astype(str),
+            "colour": generator.choice(["red", "green", "blue"], len(numbers)),
+            "added_at": pd.to_datetime(START + numbers // 2 * DAY, unit="s"),
+        }
+    )
+    return log.assign(timestamp=START + (days * DAY).astype(int)), catalogue
+
+
+def night_of(log, catalogue, day=N_DAYS - 7):
+    """Cut at a midnight. Return the past, the catalogue as it stood, and the coming week."""
+    midnight = START + day * DAY
+    week = log[log["timestamp"].between(midnight, midnight + 7 * DAY)]
+    is_out = catalogue["added_at"] <= pd.to_datetime(midnight, unit="s")
+    return log[log["timestamp"] < midnight], catalogue[is_out], week
