@@ -15,7 +15,7 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from benchmarks.splits import DAY, TOP, epoch_seconds, is_like
+from benchmarks.splits import DAY, TOP, epoch_seconds, is_among, is_like
 
 TEXT_COLUMNS = {"title", "name", "abstract", "description"}
 # Chinese has no spaces, so each of its characters stands for a word.
@@ -31,7 +31,7 @@ class Problem:
         self.item_rows, touched = pd.factorize(log.item_id)
         self.n_touched = len(touched)
         # Shuffled, so that ties do not favour the order of the file.
-        others = items.item_id[~items.item_id.isin(touched)].sample(frac=1, random_state=0)
+        others = items.item_id[~is_among(items.item_id, touched)].sample(frac=1, random_state=0)
         self.item_ids = touched.append(pd.Index(others))
         described = items.set_index("item_id").drop(columns="added_at", errors="ignore")
         self._columns = {

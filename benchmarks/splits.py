@@ -41,7 +41,7 @@ def hide_items(
         seen = log[log.timestamp < log.timestamp.quantile(1 - HIDDEN_SHARE)]
     else:
         shuffled = np.random.default_rng(seed).permutation(np.sort(items.item_id.to_numpy()))
-        seen = log[~log.item_id.isin(shuffled[: round(HIDDEN_SHARE * len(items))])]
+        seen = log[~is_among(log.item_id, shuffled[: round(HIDDEN_SHARE * len(items))])]
     hidden = pd.Index(items.item_id).difference(seen.item_id.unique())
     return Split(seen, items, hidden, _fresh_likes(log[is_like(log)], seen, hidden))
 
@@ -83,6 +83,11 @@ def epoch_seconds(times: pd.Series) -> pd.Series:
     return times.dt.as_unit("s").astype("int64") if times.dtype.kind == "M" else times
 
 
+def is_among(ids: pd.Series | pd.Index, others: pd.Series | pd.Index | np.ndarray) -> np.ndarray:
+    """As `isin`, which for text takes a step of Python for each of the others."""
+    return pd.Index(others).unique().get_indexer(ids) >= 0
+
+
 def is_like(log: pd.DataFrame) -> np.ndarray:
     if "rating" not in log:
         return np.ones(len(log), bool)
@@ -100,7 +105,7 @@ def ndcg(truth: pd.DataFrame, lists: pd.DataFrame) -> float:
 
 def coverage(item_ids: pd.Index, lists: pd.DataFrame) -> float:
     """Return the share of these items that are in some list."""
-    return float(item_ids.isin(lists.item_id.unique()).mean()) if len(item_ids) else np.nan
+    return float(is_among(item_ids, lists.item_id).mean()) if len(item_ids) else np.nan
 
 
 def ndcg_of_files(split: Path, lists: Path) -> float:
@@ -111,12 +116,12 @@ def ndcg_of_files(split: Path, lists: Path) -> float:
 def _matched(log: pd.DataFrame, items: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Keep the items that both tables have, with ids as text."""
     log, items = log.astype(dict.fromkeys(PAIR, str)), items.astype({"item_id": str})
-    items = items[items.item_id.isin(log.item_id.unique())].drop_duplicates("item_id")
-    return log[log.item_id.isin(items.item_id)], items
+    items = items[is_among(items.item_id, log.item_id)].drop_duplicates("item_id")
+    return log[is_among(log.item_id, items.item_id)], items
 
 
 def _fresh_likes(likes: pd.DataFrame, past: pd.DataFrame, candidates: pd.Index) -> pd.DataFrame:
     """Keep the likes of candidates by users who have a past, in which that item is not."""
-    is_judged = likes.item_id.isin(candidates) & likes.user_id.isin(past.user_id.unique())
+    is_judged = is_among(likes.item_id, candidates) & is_among(likes.user_id, past.user_id)
     pairs = likes.loc[is_judged, PAIR].drop_duplicates()
-    return pairs.merge(past.loc[past.item_id.isin(candidates), PAIR], how="left_anti")
+    return pairs.merge(past.loc[is_among(past.item_id, candidates), PAIR], how="left_anti")

@@ -42,7 +42,12 @@ def judge(peer: Peer, problem: Problem, splits: Sequence[Split]) -> list[dict[st
 def trending(problem: Problem) -> Configurations:
     orders = {f"half-life {days}": _trend(problem, days) for days in (0.5, 1, 2, 4, 7, np.inf)}
     for name, order in (orders | _front_pages(problem)).items():
-        yield name, _product(np.ones((len(problem.user_ids), 1)), order[:, None])
+        yield (
+            name,
+            _product(
+                np.ones((len(problem.user_ids), 1), np.float32), order[:, None].astype(np.float32)
+            ),
+        )
 
 
 def item_neighbours(problem: Problem) -> Configurations:
@@ -165,20 +170,22 @@ def _front_pages(problem: Problem) -> dict[str, np.ndarray]:
 
 def _by_cosine(problem: Problem, vectors: sp.csr_matrix) -> Configurations:
     vectors = normalize(vectors)
-    for days in _HISTORY_HALF_LIVES:
-        history = problem.faded_likes(days)
-        yield (
-            f"history's half-life {days}",
-            lambda users, items, history=history: _dense(
-                history[users] @ vectors @ vectors[items].T
-            ),
+
+    def scores(history: sp.csr_matrix, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(
+            (vectors[items] @ _dense((history[users] @ vectors).T.tocsr())).T
         )
+
+    for days in _HISTORY_HALF_LIVES:
+        yield f"history's half-life {days}", partial(scores, problem.faded_likes(days))
 
 
 def _boosted(scorer: Scorer, boost: np.ndarray, users: np.ndarray, items: np.ndarray) -> np.ndarray:
     scores = scorer(users, items).clip(min=0)
     # The floor lets popularity order the items for which the peer has no score.
-    return (scores + scores.mean(axis=1, keepdims=True) / 10 + 1e-12) * boost[items]
+    return (scores + scores.mean(axis=1, keepdims=True) / 10 + 1e-12) * boost[items].astype(
+        np.float32
+    )
 
 
 def _remembering(scorer: Scorer) -> Scorer:
