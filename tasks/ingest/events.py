@@ -95,7 +95,8 @@ def _scan_lines(
     """Scan the rows, and keep those that have both a user and an item."""
     label = table.source.label
     # A session starts without an item, and an order has lines for postage or a tip.
-    needs_item = not ({"event", "order"} & set(columns) or isinstance(table.parts[0], Unnested))
+    is_unnested = any(isinstance(part, Unnested) for part in table.parts)
+    needs_item = not ({"event", "order"} & set(columns) or is_unnested)
 
     def scanned(wanted: dict[str, str]) -> tuple[Scan, list[str]]:
         scan = scan_log(table, wanted, settings, needs_item=needs_item)

@@ -5,9 +5,12 @@ If only the values speak, the run stops and asks.
 """
 
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from firstlight.sql import read_sql
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.log.weights import usual_weight
 from firstlight.tasks.ingest.readers.tables import Table
@@ -59,14 +62,15 @@ def find_lookalikes(
     if not unused:
         return {}
     rows = table.top_rows(unused, _TOP_ROWS)
+    tops = {name: _tally_of(cells) for name, cells in zip(unused, rows.columns, strict=True)}
 
     def confirmed(names: list[str], fits: Callable[[str], bool]) -> dict[str, Tally]:
         """Tally the columns that the top rows do not rule out. Keep those whose bulk fits."""
-        tops = {name: Counter(_tidy(cell) for cell in rows[name].to_pylist()) for name in names}
         likely = [
             name
-            for name, top in tops.items()
-            if _share(top, fits) >= 0.5 or (set(top) == {""} and name in suggestive)
+            for name in names
+            if name in suggestive
+            or (len(tops[name]) <= _MOST_VALUES and _share(tops[name], fits) >= 0.5)
         ]
         tallies = _tallies(table, likely)
         return {name: tally for name, tally in tallies.items() if _share(tally, fits) >= 0.9}
@@ -107,23 +111,19 @@ def find_lookalikes(
     return {}
 
 
-def _tidy(cell: str | None) -> str:
-    return (cell or "").strip().lower()
+def _tally_of(cells: pa.ChunkedArray) -> Tally:
+    values, counts = pc.value_counts(pc.utf8_lower(pc.utf8_trim_whitespace(cells))).flatten()
+    return {cell: n for cell, n in zip(values.to_pylist(), counts.to_pylist(), strict=True) if cell}
 
 
 def _tallies(table: Table, names: list[str]) -> dict[str, Tally]:
     """Count each column's commonest filled cells, over all rows."""
     if not names:
         return {}
-    columns = table.peek(names)
-    cells = ", ".join(f"{column.text} as {column.cell}" for column in columns.values())
-    counted = table.db.sql(
-        f"select name, lower(trimmed(cell)) as value, sum(n)::bigint as total from ("
-        f"select name, cell, count(*) as n from (unpivot (select {cells} from "
-        f"{columns[names[0]].relation}) on columns(*) into name name value cell) group by all) "
-        "where not is_missing(cell) group by name, value qualify row_number() over "
-        f"(partition by name order by total desc, value) <= {_MOST_VALUES}"
-    )
+    columns = list(table.peek(names).values())
+    cells = ", ".join(f"{column.text} as {column.cell}" for column in columns)
+    fragments = {"cells": cells, "relation": columns[0].relation, "most": str(_MOST_VALUES)}
+    counted = table.db.sql(read_sql("ingest/commonest_cells", **fragments))
     tallies: dict[str, dict[str, int]] = {name: {} for name in names}
     for alias, value, count in counted.fetchall():
         tallies[names[int(alias[1:])]][value] = count
@@ -131,8 +131,7 @@ def _tallies(table: Table, names: list[str]) -> dict[str, Tally]:
 
 
 def _share(tally: Tally, fits: Callable[[str], bool]) -> float:
-    commonest = Counter({cell: n for cell, n in tally.items() if cell}).most_common(_MOST_VALUES)
-    return sum(n for cell, n in commonest if fits(cell)) / max(sum(n for _, n in commonest), 1)
+    return sum(n for cell, n in tally.items() if fits(cell)) / max(sum(tally.values()), 1)
 
 
 def _is_event(cell: str) -> bool:

@@ -187,6 +187,12 @@ def test_a_time_far_from_the_rest_moves_neither_end_of_the_log(days_late, days_e
     assert summary.counts["outlying_times"] == 2
 
 
+def test_a_row_dated_decades_ahead_leaves_the_new_items_new(ingest):
+    log = table("user,item,date", lambda n: (n % 5, "ab"[n % 2], f"2024-03-{n % 28 + 1:02}"))
+    items = "item,added_at\na,2023-01-01\nb,2023-01-01\nlaunch,2024-03-20\n"
+    assert ingest(log + "1,a,2099-01-01\n", items).new == {"launch"}
+
+
 def test_the_last_of_many_monthly_totals_is_no_outlier():
     times = START + np.append(np.repeat(np.arange(12), 100), 12) * 31 * DAY
     assert settle_times(times.copy(), Summary()).max() == times.max()
