@@ -76,7 +76,7 @@ def screen_inputs(workspace: Workspace[Settings], run_store: RunStore) -> Screen
     schema = saved.schema if saved else None
     split = separate_items(log, items, settings, files[KNOWN_BEFORE], schema)
     if saved:
-        saved.require_like_log(split / "history")
+        saved.require_like_data(split)
     chosen = dag.choose(split, settings, users)
     profile = profile_inputs(split, chosen)
     files[PROFILE].write_text(profile.model_dump_json(), encoding="utf-8")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any, Self
@@ -24,11 +24,12 @@ from firstlight.tasks.models.registry import METHODS
 from firstlight.tasks.ranking.never_show import located_bans, read_never_show
 from firstlight.tasks.serving.answers import Answers, rows_for
 from firstlight.tasks.serving.arrivals import (
+    VISITOR,
     as_id_list,
+    as_log,
     read_arrivals,
     read_catalogue_rows,
     read_histories,
-    with_visitor,
 )
 from firstlight.tasks.serving.messages import errors_with_arguments, validated, with_arguments
 from firstlight.tasks.serving.pool import Pool, Users
@@ -101,7 +102,7 @@ class Recommender:
             user_ids: Whose lists. Default: everybody in `history`, or else in the model's log.
                 A user who is in neither gets the default list.
             new_items: Catalogue rows, which are then the only candidates.
-            history: A log of users or visits. It stands for all that is known of them.
+            history: A log, or one visit's item ids. It stands for all that is known of its users.
         """
         with self._working():
             ids = None if user_ids is None else as_id_list(user_ids, "user_ids")
@@ -193,7 +194,7 @@ class Recommender:
         answers = self._answers
         if is_location(new_items):
             with TemporaryDirectory() as folder:
-                source = self._source("items", new_items, Path(folder))
+                source = self._source("new-items", new_items, Path(folder))
                 rows = read_catalogue_rows(
                     source, answers.parts.schema, self.settings, Path(folder)
                 )
@@ -207,15 +208,19 @@ class Recommender:
         with TemporaryDirectory() as folder:
             scratch = Path(folder)
             if is_location(history):
-                source = self._source("interactions", history, scratch)
+                source = self._source("history", history, scratch)
             else:
-                rows = with_visitor(as_arrow(history, "history"), columns)
+                if not (rows := as_log(history, columns)).num_rows:
+                    return self._answers.without_history([VISITOR])
                 source = frame_source(rows, "history", scratch / "history.parquet")
             return read_histories(source, self._answers.today, self.settings, columns, scratch)
 
     def _source(self, name: str, location: str | PathLike[str], scratch: Path) -> Source:
-        chosen = SourceSettings.model_validate({name: location, "encoding": self.settings.encoding})
-        return locate_source(name, getattr(chosen, name), chosen, scratch / f"{name}.parquet")
+        """Find the files as a log's are found. No other setting, such as a header, is theirs."""
+        chosen = SourceSettings(interactions=fspath(location), encoding=self.settings.encoding)
+        assert chosen.interactions is not None
+        source = locate_source(name, chosen.interactions, chosen, scratch / f"{name}.parquet")
+        return replace(source, flag=None)
 
     def _with_run_id(self, table: pa.Table) -> pd.DataFrame:
         run_id = pa.scalar(self._card.run_id, pa.string())

@@ -156,11 +156,12 @@ def _classes(hint: Any) -> Iterator[Any]:
     for each in _alternatives(hint):
         if isinstance(each, type):
             yield each
-            for subclass in type.__subclasses__(each):
+            subclasses: list[type] = type.__subclasses__(each)
+            for subclass in subclasses:
                 yield from _classes(subclass)
 
 
-_hints = cache(get_type_hints)
+_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 @cache

@@ -62,8 +62,8 @@ def place_catalogue(
     group_ids, group_profiles = with_rest_group(group_ids, group_profiles)
     similarities = similarity_to_own(profiles, group_ids, group_profiles, coefficient)
     # A fitted group keeps its number even if its items are gone. The others close ranks.
-    group_ids = np.searchsorted(np.union1d(np.arange(groups.n_groups), group_ids), group_ids)
-    return Placement(profiles, group_ids.astype(np.int32), similarities)
+    numbers = np.searchsorted(np.union1d(np.arange(groups.n_groups), group_ids), group_ids)
+    return Placement(profiles, numbers.astype(np.int32), similarities)
 
 
 def _likes_of_ungrouped(

@@ -82,7 +82,7 @@ class Answers:
                 tables.append(lists_at(at[is_found]))
                 waiting = waiting[~is_found]
         if len(waiting) or not tables:
-            tables.append(pool.lists_of_others(self._without_history(waiting.tolist())))
+            tables.append(pool.lists_of_others(self.without_history(waiting.tolist())))
         return tables[0] if len(tables) == 1 else rows_for(_joined(tables), "user_id", user_ids)
 
     def audience(self, item_ids: list[str] | None) -> pa.Table:
@@ -162,7 +162,7 @@ class Answers:
             )
         return found
 
-    def _without_history(self, user_ids: list[str]) -> Users:
+    def without_history(self, user_ids: list[str]) -> Users:
         count = len(user_ids)
         history = self._logged.history.of_nobody(count)
         return Users(

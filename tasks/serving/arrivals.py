@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pandas.api.types import is_scalar
 
 from firstlight.tasks.core.dataset import rows_among
 from firstlight.tasks.core.errors import InputError
@@ -19,7 +20,7 @@ from firstlight.tasks.ingest.catalogue import read_columns
 from firstlight.tasks.ingest.events import read_log
 from firstlight.tasks.ingest.log.columns import is_log_header
 from firstlight.tasks.ingest.merging import merge_events
-from firstlight.tasks.ingest.readers.frames import as_arrow
+from firstlight.tasks.ingest.readers.frames import TableLike, as_arrow
 from firstlight.tasks.ingest.readers.sources import Source
 from firstlight.tasks.ingest.readers.tables import open_table, reading_database
 from firstlight.tasks.ingest.schema.cells import as_ids
@@ -76,9 +77,11 @@ def read_arrivals(
 
     A row whose id is in the catalogue is described by its given cells, and keeps its interactions.
     """
+    if not rows.num_columns:
+        rows = pa.schema({"item_id": pa.string()}).empty_table()
     typed, known = parts.schema.read(rows), today.known
     for note in typed.unread():
-        warnings.warn(with_arguments(f"new_items: {note}"), stacklevel=2)
+        warnings.warn(with_arguments(f"new_items: {note}"), stacklevel=4)
     features, _ = encode(parts.encoder, typed.attributes)
     catalogue_rows = rows_among(typed.items, today.catalogue.items)
     is_listed = catalogue_rows >= 0
@@ -129,8 +132,11 @@ def read_histories(
     return Users(log.users["user_id"], history, np.zeros(history.n_users, bool))
 
 
-def with_visitor(rows: pa.Table, log_columns: Mapping[str, str]) -> pa.Table:
-    """Take rows that name no user as one visit."""
+def as_log(history: TableLike, log_columns: Mapping[str, str]) -> pa.Table:
+    """Take rows that name no user, or just a list of item ids, as one visit."""
+    if isinstance(history, list) and all(map(is_scalar, history)):
+        history = {log_columns["item"]: history}
+    rows = as_arrow(history, "history")
     if same_named(log_columns["user"], rows.column_names) or USER.fitting(rows.column_names):
         return rows
     return rows.append_column(log_columns["user"], pa.repeat(VISITOR, rows.num_rows))

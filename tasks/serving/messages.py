@@ -56,6 +56,8 @@ def validated(chosen: dict[str, object]) -> RecommenderSettings:
 
 def _as_argument(flag: re.Match[str]) -> str:
     name, value, rest = flag["name"].replace("-", "_"), flag["value"] or "", flag["rest"] or ""
+    if name in ("new_items", "history"):
+        return name + rest
     if name not in _FIELDS:
         return flag[0]
     if flag["no"]:

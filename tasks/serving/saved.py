@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from firstlight.tasks.cache.fingerprint import file_digest
 from firstlight.tasks.cache.job import draft_of
 from firstlight.tasks.core import store
-from firstlight.tasks.core.dataset import Catalogue, Interactions
+from firstlight.tasks.core.dataset import Catalogue, Dataset, Interactions, rows_among
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.core.summary import SUMMARY, read_summary
 from firstlight.tasks.features.encoder import Encoder
@@ -33,6 +33,7 @@ from firstlight.tasks.similarity.records import Neighbours
 # Raise this when a saved record's fields, or their meaning, change.
 MODEL_FORMAT = 1
 MODEL_CARD = "model.json"
+_LEAST_FITTED_SHARE = 0.25
 
 
 class ModelCard(BaseModel, frozen=True):
@@ -176,16 +177,24 @@ class SavedModel:
         notes = [f"Nothing was fitted: the model is {self.folder}."]
         return [*notes, f"Settings taken from the model: {listed}."] if taken else notes
 
-    def require_like_log(self, history: Path) -> None:
-        """Refuse a log without the ratings or the times that the model learned from."""
-        fitted, today = (
-            _kind_of_log(store.load(Interactions, path))
-            for path in (saved_paths(self.folder)["history"], history)
+    def require_like_data(self, split: Path) -> None:
+        """Refuse a log that lacks what the model learned from, or that is about other items."""
+        paths, today = saved_paths(self.folder), store.load_part(Dataset, split)
+        fitted, kind = map(
+            _kind_of_log, (store.load(Interactions, paths["history"]), today.history)
         )
-        if fitted != today:
+        if fitted != kind:
             raise InputError(
                 f"The model in {self.folder} was fitted on a log with {fitted}, but this log has "
-                f"{today}. Export the same columns, or fit again without --model."
+                f"{kind}. Export the same columns, or fit again without --model."
+            )
+        items = today.catalogue.items.take(today.catalogue.rows_of_known())
+        is_fitted = rows_among(items, pq.read_table(paths["known"] / "items.parquet")) >= 0
+        if (share := is_fitted[today.history.item_rows].mean()) < _LEAST_FITTED_SHARE:
+            raise InputError(
+                f"The model in {self.folder} knows the items of only {share:.0%} of the "
+                "interactions with items that are not new. It is too old, or belongs to other "
+                "data. Fit again without --model."
             )
 
 

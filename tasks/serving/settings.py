@@ -21,7 +21,8 @@ class SavedModelSettings(StageSettings, frozen=True):
     )
 
 
-class RecommenderSettings(
+# Pydantic's mypy plugin leaves copies of its own methods on these bases, which mypy then compares.
+class RecommenderSettings(  # type: ignore[misc, unused-ignore]
     ExportSettings, FitSettings, IngestSettings, ResourceSettings, frozen=True
 ):
     """Everything that shapes a model and its answers, from the inputs to the business rules."""
@@ -47,9 +48,9 @@ _ANSWERING = (
 
 
 def settings_to_save(settings: RecommenderSettings) -> dict[str, Any]:
-    return settings.model_dump(
-        mode="json", include=RecommenderSettings.model_fields.keys() - _NOT_SAVED
-    )
+    paths = {name: value.absolute() for name, value in settings if isinstance(value, Path)}
+    saved = RecommenderSettings.model_fields.keys() - _NOT_SAVED
+    return settings.model_copy(update=paths).model_dump(mode="json", include=saved)
 
 
 def with_saved(settings: Chosen, saved: Mapping[str, Any]) -> tuple[Chosen, dict[str, Any]]:

@@ -90,6 +90,14 @@ def test_a_log_of_another_kind_is_refused(published, tmp_path):
         shop.publish(tmp_path, model=published / "model", rating_column="none")
 
 
+def test_a_model_of_other_items_is_refused(published, tmp_path):
+    ratings = {user: {f"x{k}": v for k, v in rated.items()} for user, rated in shop.RATINGS.items()}
+    items = shop.ITEMS.assign(item_id="x" + shop.ITEMS.item_id)
+
+    with pytest.raises(InputError, match="knows the items of only 0% of the interactions"):
+        shop.publish(tmp_path, ratings, items, model=published / "model")
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [

@@ -129,6 +129,7 @@ def test_arrivals_may_be_any_kind_of_table_or_a_file(model, tmp_path):
         pl.from_pandas(arrivals).lazy(),
         pa.table(arrivals),
         arrivals.to_dict("records"),
+        arrivals.to_dict("records")[0],
         tmp_path / "arrivals.csv",
     ):
         pd.testing.assert_frame_equal(model.audience(new_items=form), expected)
@@ -161,6 +162,14 @@ def test_a_user_whom_it_never_saw_gets_the_default_list(model, method):
     assert_alike(found[:4][default.columns], default)
     assert found.is_fallback[:4].all()
     assert set(found.user_id[4:]) == {FAN}
+
+
+def test_nothing_to_go_by_is_no_error(model):
+    for visit in [], LOG[:0], ["unheard of"]:
+        assert_alike(model.recommend(history=visit)[["item_id"]], model.default_list()[["item_id"]])
+    for answer in ANSWERS.values():
+        assert list(answer(model, new_items=[])) == list(answer(model, new_items=NEW))
+        assert answer(model, new_items=[]).empty
 
 
 def test_polars_arrow_and_files_fit_the_same_model(tmp_path):
@@ -229,8 +238,8 @@ def test_saving_replaces_nothing_but_a_model(model, tmp_path):
         (lambda _: Recommender(tops=3), r"no setting 'tops'\. Did you mean top\?"),
         (lambda _: Recommender(top=0), "top: .* greater than or equal to 1"),
         (lambda _: Recommender().recommend(), "not fitted"),
-        (lambda _: Recommender().fit(LOG), "Name it with items or attributes"),
-        (lambda _: Recommender().fit(5, ITEMS), "interactions is a int that is no table"),
+        (lambda _: Recommender().fit(LOG), "with items or attributes"),
+        (lambda _: Recommender().fit(5, ITEMS), "interactions \\(int\\) is no table"),
         (
             lambda _: Recommender().fit(LOG.rename(columns={"user_id": "x"}), ITEMS),
             "^interactions.* user_column",
@@ -238,6 +247,7 @@ def test_saving_replaces_nothing_but_a_model(model, tmp_path):
         (lambda _: Recommender(like_from=9).fit(LOG, ITEMS), "with like_from"),
         (lambda _: Recommender(eligible="stock > 0").fit(LOG, ITEMS), "^eligible='stock > 0'"),
         (lambda model: model.recommend(NEW), "user_ids takes ids, and this is a table"),
+        (lambda model: model.recommend(new_items="no.csv"), "path given to new_items"),
         (lambda model: model.recommend([None]), "user_ids holds an empty id"),
         (lambda model: model.audience("war 1"), "candidates='all'"),
         (lambda model: model.similar("unheard of"), "Pass its row as new_items"),

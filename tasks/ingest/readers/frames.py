@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pandas.api.types import is_scalar
 
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.readers.sources import Source
@@ -20,11 +21,17 @@ def is_location(table: TableLike) -> bool:
 
 
 def as_arrow(table: TableLike, argument: str) -> pa.Table:
-    """Convert a frame, a list of rows as dicts, or a dict of columns.
+    """Convert a frame, a dict of columns, a list of rows as dicts, or one row.
 
     >>> as_arrow([{"item_id": 7, "size": 1}, {"item_id": 8, "size": "XL"}], "items").to_pydict()
     {'item_id': [7, 8], 'size': ['1', 'XL']}
+    >>> as_arrow({"item_id": "ab", "tags": ["x", "y"]}, "items").to_pydict()
+    {'item_id': ['ab'], 'tags': [['x', 'y']]}
     """
+    if isinstance(table, pd.Series) or (
+        isinstance(table, dict) and any(map(is_scalar, table.values()))
+    ):
+        table = [dict(table)]
     try:
         if isinstance(table, list) and all(isinstance(row, dict) for row in table):
             names = dict.fromkeys(name for row in table for name in row)
@@ -40,7 +47,7 @@ def as_arrow(table: TableLike, argument: str) -> pa.Table:
         converted = pa.table(table)
     except (TypeError, ValueError, pa.ArrowException) as error:
         raise InputError(
-            f"{argument} is a {type(table).__name__} that is no table: {error}. Pass a pandas, "
+            f"{argument} ({type(table).__name__}) is no table: {error}. Pass a pandas, "
             "Polars or Arrow table, a list of dicts, or a path."
         ) from None
     if len(set(names := converted.column_names)) < len(names):
