@@ -217,7 +217,7 @@ class Catalogue:
         """(n_items,) int32, equal for the variants of a product. None if there are no variants."""
         if "product_id" not in self.items.column_names:
             return None
-        codes = product_codes(self.items["product_id"])
+        codes = codes_of_equal(self.items["product_id"])
         return codes if (codes != np.arange(len(codes))).any() else None
 
     def rows_of_known(self) -> np.ndarray:
@@ -260,7 +260,7 @@ def rows_among(items: pa.Table, others: pa.Table) -> np.ndarray:
     return np.array(rows.fill_null(-1), np.int32)
 
 
-def product_codes(keys: pa.ChunkedArray) -> np.ndarray:
+def codes_of_equal(keys: pa.ChunkedArray) -> np.ndarray:
     """Number each row by the first that has its key. A row without one keeps its own number."""
     first_equal = pc.index_in(keys, value_set=keys, skip_nulls=True)
     return np.asarray(pc.coalesce(first_equal, np.arange(len(keys), dtype=np.int32)).to_numpy())

@@ -11,10 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from firstlight.sql import read_sql
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.core.summary import Summary
-from firstlight.tasks.ingest.limits import MAX_CELL_BYTES, MAX_ID_BYTES
 from firstlight.tasks.ingest.long_tables import KeysAndValues, gathered, value_columns, with_names
 from firstlight.tasks.ingest.matching import LogIds, find_id_column
 from firstlight.tasks.ingest.readers.parts import Reject
@@ -31,10 +29,8 @@ from firstlight.tasks.ingest.schema import roles
 from firstlight.tasks.ingest.schema.cells import (
     Columns,
     as_ids,
-    as_text,
     is_filled,
     is_list,
-    is_text,
     plain_columns,
     trimmed,
     with_texts,
@@ -48,6 +44,7 @@ from firstlight.tasks.ingest.schema.variants import (
     may_name_products,
 )
 from firstlight.tasks.ingest.settings import CatalogueSettings
+from firstlight.tasks.ingest.usable import check_cell_lengths, rows_with_ids
 
 Opener = Callable[[Source], AbstractContextManager[Table]]
 
@@ -118,7 +115,7 @@ class _Reader:
         names = distinct_names([key, *(split_type(name)[0] for name in saved)])
         columns = [cells for part in parts for cells in self._joined(part, ids)]
         cells = pa.table([ids, *columns], names)
-        _check_cell_lengths(cells, label, self.log.noun)
+        check_cell_lengths(cells, label, self.log.noun)
         products = None
         if first.products is not None:
             products = pa.table([first.products.take(pc.index_in(ids, first.ids))], ["product_id"])
@@ -162,7 +159,8 @@ class _Reader:
         # Where the id is the product's, its variants are rows that differ.
         is_product = id_column == parent or is_product_key(id_column, others)
         may_differ = ~is_filled(ids) | is_product
-        ids = ids if is_extra.any() else continued_ids(ids, columns)
+        if self.log.noun == "item" and not is_extra.any():
+            ids = continued_ids(ids, columns)
         rows = self._usable_rows(table, ids, columns, is_extra)
         part = _Part(
             id_column, ids.take(rows), {name: columns[name].take(rows) for name in others}, parent
@@ -196,7 +194,8 @@ class _Reader:
         self, table: Table, part: _Part, rows: np.ndarray, may_differ: np.ndarray
     ) -> np.ndarray:
         """Leave `part` with one row for each id, and return where those are in the table."""
-        locale = locale_column(part.ids, part.columns)
+        # A user's language is an attribute, and rows that differ may differ in their consent.
+        locale = locale_column(part.ids, part.columns) if self.log.noun == "item" else None
         kept, part.columns, conflicts = merge_repeats(
             part.ids, part.columns, may_differ | bool(locale), locale
         )
@@ -269,28 +268,12 @@ class _Reader:
     def _usable_rows(
         self, table: Table, ids: pa.Array, columns: Columns, is_extra: np.ndarray | bool = False
     ) -> np.ndarray:
-        """Set the rows without a usable id aside, or stop. Return the others."""
-        has_id = is_filled(ids)
-        is_last = np.arange(len(ids)) == np.flatnonzero(has_id).max(initial=-1)
-        is_long = pc.binary_length(ids).fill_null(0).to_numpy() > MAX_ID_BYTES
-        rows = np.flatnonzero((~has_id & np.logical_not(is_extra)) | is_last | is_long)
-        shown = (as_text(cells.take(rows)) for cells in columns.values())
-        # Arrow drops a row whose parts are all null, so an empty part leads.
-        text = pc.binary_join_element_wise("", *shown, ", ", null_handling="skip")
-        suspects = {
-            "position": rows,
-            "id": ids.take(rows),
-            "is_last": is_last[rows],
-            "text": pc.utf8_slice_codeunits(text, 2),
-        }
-        table.db.register("suspects", pa.table(suspects))
-        table.reject(read_sql("ingest/bad_ids", noun=self.log.noun, max_id_bytes=str(MAX_ID_BYTES)))
-        has_id[table.db.sql("select position from offenders").fetchnumpy()["position"]] = False
+        rows = rows_with_ids(table, ids, columns, self.log.noun, is_extra)
         self.rejects += table.rejects
         self.summary.notes += table.notes
         what = "catalogue" if self.log.noun == "item" else "user"
         self.summary.count(f"rejected_{what}_rows", len(table.rejects))
-        return np.flatnonzero(has_id)
+        return rows
 
     def _joined(self, part: _Part, ids: pa.Array) -> list[pa.Array]:
         rows = pc.index_in(ids, part.ids)
@@ -308,14 +291,3 @@ def read_columns(table: Table) -> Columns:
     table.require_rows()
     cells = table.db.sql(f"from {relation}").to_arrow_table().rename_columns(names)
     return with_texts(plain_columns(cells), trimmed)
-
-
-def _check_cell_lengths(cells: pa.Table, label: str, noun: str) -> None:
-    for name, column in zip(cells.column_names, cells.columns, strict=True):
-        if is_text(column) and column.nbytes > MAX_CELL_BYTES:
-            too_long = cells[0].filter(pc.greater(pc.binary_length(column), MAX_CELL_BYTES))
-            if len(too_long):
-                raise InputError(
-                    f"{label}, {noun} {too_long[0].as_py()!r}: the cell in {name!r} is over the "
-                    f"limit of {MAX_CELL_BYTES:,} bytes. Shorten it, or export without the column."
-                )

@@ -12,10 +12,10 @@ from firstlight.tasks.ingest.matching import check_match
 from firstlight.tasks.ingest.merging import count_users
 from firstlight.tasks.ingest.records import Items, Log
 from firstlight.tasks.ingest.schema import roles
-from firstlight.tasks.ingest.schema.cells import as_floats, is_filled, is_text, present
+from firstlight.tasks.ingest.schema.cells import is_filled, is_text, present
 from firstlight.tasks.ingest.schema.columns import SECONDS_A_DAY, ColumnSchema
 from firstlight.tasks.ingest.schema.kinds import read_dates
-from firstlight.tasks.ingest.schema.table import TableSchema, unread_rows
+from firstlight.tasks.ingest.schema.table import TableSchema, as_seconds, unread_rows
 from firstlight.tasks.ingest.schema.values import read_values
 from firstlight.tasks.ingest.settings import SeparationSettings
 
@@ -222,4 +222,4 @@ def _dates_added(
             "or go by interactions alone with --added-column none.",
             tries=[{"added_column": roles.NO_COLUMN}],
         )
-    return column, np.round(as_floats(days) * SECONDS_A_DAY)
+    return column, as_seconds(days)

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from firstlight.tasks.core.dataset import codes_of_equal
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.core.kernels import kernel
 
@@ -24,8 +24,7 @@ def cap_column(schema: pa.Schema, name: str) -> str:
 
 def cap_keys(values: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Give equal values one key below len(values), and each missing value a key of its own."""
-    first_equal = pc.index_in(values, value_set=values, skip_nulls=True)
-    return np.asarray(pc.coalesce(first_equal, np.arange(len(values), dtype=np.int32)).to_numpy())
+    return codes_of_equal(values)
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from firstlight.tasks.core.dataset import product_codes
+from firstlight.tasks.core.dataset import codes_of_equal
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ingest.schema.cells import (
     Columns,
@@ -59,7 +59,7 @@ class Rows:
     def product_codes(self) -> np.ndarray:
         """Return a number for each row, which only the variants of a product share."""
         return (
-            np.arange(len(self.ids)) if self.products is None else product_codes(self.products[0])
+            np.arange(len(self.ids)) if self.products is None else codes_of_equal(self.products[0])
         )
 
     def take(self, rows: np.ndarray) -> Self:

@@ -125,7 +125,7 @@ class TypedTable:
         """Epoch seconds, NaN for none."""
         if self.schema.added_column is None:
             return np.full(len(self.rows.ids), np.nan)
-        return np.round(as_floats(self.values[self.schema.added_column]) * SECONDS_A_DAY)
+        return as_seconds(self.values[self.schema.added_column])
 
     def unread(self) -> list[str]:
         """Tell of the cells that hold something, but not a value of their column's kind."""
@@ -160,6 +160,10 @@ class TypedTable:
             case "list" | "flag" | "vector":
                 return values
         return cells
+
+
+def as_seconds(days: pa.Array) -> np.ndarray:
+    return np.asarray(np.round(as_floats(days) * SECONDS_A_DAY))
 
 
 def unread_rows(cells: pa.Array, values: pa.Array) -> np.ndarray:

@@ -58,7 +58,7 @@ def test_users_are_typed_by_those_of_the_log_and_stay_anonymous_to_models(read):
     ("text", "message"),
     [
         ("user_id,age\n1,30\n2,40\n", r"no user id in common.*'u\d'.*'\d'.*--users-id-column"),
-        ("user_id,consent\nu1,yes\nu1,no\n", "the user 'u1' has rows that differ"),
+        ("user_id,locale,consent\nu1,en,yes\nu1,fr,no\n", "the user 'u1' has rows that differ"),
     ],
 )
 def test_a_table_that_cannot_be_joined_is_refused(read, text, message):
