@@ -18,9 +18,7 @@ from firstlight.tasks.models.blend.user_encoder import UserEncoder
 
 @dataclass(frozen=True)
 class Basis:
-    """Attributes:
-    is_visible: (n_known,) true for the items that the log held.
-    """
+    """`is_visible` marks, by known row, the items that the log held."""
 
     factors: ItemFactors
     regressors: ContentRegressors

@@ -29,7 +29,8 @@ class ScoredFold:
     """One fold, ready to score, for a sample of its users.
 
     Attributes:
-        candidates, is_new: (n_candidates,) their known rows, and whether they were new then.
+        candidates: (n_candidates,) their known rows.
+        is_new, has_likes: (n_candidates,) how they stood then.
         seen: The users' interactions with the candidates, by position among them.
         trending: (n_candidates,) the baseline's scores, where the fold is held out and has any.
     """
@@ -39,6 +40,7 @@ class ScoredFold:
     ratings: RatingPredictor | None
     candidates: np.ndarray
     is_new: np.ndarray
+    has_likes: np.ndarray
     history: Interactions
     seen: Interactions
     truth: Interactions
@@ -60,9 +62,10 @@ class ScoredFold:
         return blocks(self.history.n_users, _BLOCK_USERS)
 
     def credited_likes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Count each item's likes, plain and capped, so that a few hits cannot teach it all."""
+        """Count each item's likes, plain and capped: a few surprise hits must not teach it all."""
         likes = self.truth.likes().sum(axis=0)
-        return likes, likes.clip(max=max(_HIT_SHARE * likes.sum(), 1))
+        capped = likes.clip(max=max(_HIT_SHARE * likes.sum(), 1))
+        return likes, np.where(self.has_likes, likes, capped)
 
 
 def scored_folds(plan: Plan, whole: Basis, known: KnownItems, n_lists: int) -> Iterator[ScoredFold]:
@@ -122,6 +125,7 @@ def _scored(
         ratings=RatingPredictor.of(candidates),
         candidates=rows,
         is_new=~fold.is_known[rows],
+        has_likes=candidates.like_counts > 0,
         history=history,
         seen=among(history, rows),
         truth=fold.truth.of_users(users),

@@ -14,9 +14,11 @@ from firstlight.tasks.models.blend.ratings import FIXED_RATING_WEIGHTS, RatingBa
 
 @dataclass(frozen=True)
 class RatingPredictor:
-    """Attributes:
-    base: With an offset for each of the snapshot's items.
-    offsets: (n_candidates,) each one's distance from the mean rating, by its attributes.
+    """The items' side of a predicted rating.
+
+    Attributes:
+        base: With an offset for each of the snapshot's items.
+        offsets: (n_candidates,) each one's distance from the mean rating, by its attributes.
     """
 
     base: RatingBase

@@ -20,9 +20,11 @@ ACTIVITY_WEIGHT = 0.5
 
 @dataclass(frozen=True)
 class BlendScorer(Scorer):
-    """Attributes:
-    block: The profiles of the one block of users that this scorer is for, if it is.
-    kept: Where to keep the profiles of today's own users, by their block's keys.
+    """The candidates' side of blend. A stored one holds no users.
+
+    Attributes:
+        block: The profiles of the one block of users that this scorer is for, if it is.
+        kept: Where to keep the profiles of today's own users, by their block's keys.
     """
 
     pairs: PairScorer

@@ -14,6 +14,7 @@ SignalName = Literal[
     "co-likes",
     "interrelated",
     "rules",
+    "profile",
     "popularity",
     "trend",
     "launch",

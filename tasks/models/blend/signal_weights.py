@@ -46,9 +46,11 @@ class PairWeights:
 
 @dataclass(frozen=True)
 class SignalWeights:
-    """Attributes:
-    by_name: A weight that is not here has its prior.
-    scales: For each item feature that is a guess.
+    """The mix.
+
+    Attributes:
+        by_name: A weight that is not here has its prior.
+        scales: For each item feature that is a guess.
     """
 
     by_name: dict[str, float]

@@ -1,7 +1,5 @@
 """The learned similarity: alike in the attributes that matter, and liked by the same people."""
 
-import os
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -17,13 +15,13 @@ from firstlight.tasks.models.blend.snapshot import Snapshot
 from firstlight.tasks.models.blend.wording import Wording
 from firstlight.tasks.similarity.records import Neighbours
 
-_SHORTLIST = int(os.environ.get("SL", 50))
+_SHORTLIST = 50
 _BLOCK_ITEMS = 2048
 # With this many likes, an item's own users and its attributes say as much about its taste.
 _EVEN_LIKES = 5
 # In a large log, an item with this many is compared only with those that its users have.
 _WELL_KNOWN_LIKES = 20
-_CONTENT_POWER = float(os.environ.get("CP", 0.5))
+_CONTENT_POWER = 0.5
 _MIN_SIMILARITY = 0.1
 
 

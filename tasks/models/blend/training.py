@@ -24,6 +24,8 @@ from firstlight.tasks.models.blend.training_lists import TrainingLists, sample_l
 MIN_LISTS = 100
 WANTED_LISTS = 4000
 _PULL_PER_LIST = 4
+# All of a night's lists share its items, so they say less about an item feature than it seems.
+_MEASURED_PULL_PER_LIST = 100
 _PULL_PER_ITEM = 200
 _GUIDE_POPULARITY = 0.5
 
@@ -64,7 +66,9 @@ def _prior(folds: list[ScoredFold], weights: list[Weight], n_lists: int) -> Prio
     likes = np.concatenate([fold.credited_likes()[1] for fold in folds])
     effective_items = likes.sum() ** 2 / (likes**2).sum()
     is_guess = np.array([weight.is_guess for weight in weights])
-    strength = np.where(is_guess, _PULL_PER_ITEM / effective_items, _PULL_PER_LIST / n_lists)
+    is_personal = np.array([weight.channel is not None for weight in weights])
+    per_list = np.where(is_personal, _PULL_PER_LIST, _MEASURED_PULL_PER_LIST) / n_lists
+    strength = np.where(is_guess, _PULL_PER_ITEM / effective_items, per_list)
     return Prior(np.array([weight.prior for weight in weights], float), strength)
 
 

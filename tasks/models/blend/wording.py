@@ -29,7 +29,7 @@ _CLOSE_WORTH = 0.08
 _CODE_WORTH = 0.2
 # A value that one item in this many has is as specific as a person cares about.
 _SPECIFIC = 100
-_LEAST_INFORMATION = np.log(1.5)
+_LEAST_INFORMATION = np.log(1.4)
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Wording:
         counts = np.append(known.values["known_count"].to_numpy(), np.ones(n_vectors))
         information = np.log((known.n_items / counts).clip(max=_SPECIFIC))
         # "Both are in English" says nothing where nearly all are.
-        information[(information < _LEAST_INFORMATION) & (known.n_items > _SPECIFIC)] = 0
+        information[information < _LEAST_INFORMATION] = 0
         # A column that the score does not use is no reason, and one that it leans on is better.
         use = (weights / max(weights.max(initial=0), 1e-12))[layout.term_blocks[: len(columns)]]
         names = pa.array([spoken(name) for name in known.kinds], pa.string())

@@ -11,6 +11,7 @@ from firstlight.tasks.models.blend.signals.interrelated import Interrelated
 from firstlight.tasks.models.blend.signals.launch import Launch
 from firstlight.tasks.models.blend.signals.neighbours import NearItems
 from firstlight.tasks.models.blend.signals.popularity import Popularity
+from firstlight.tasks.models.blend.signals.profile import Profile
 from firstlight.tasks.models.blend.signals.rules import Rules
 from firstlight.tasks.models.blend.signals.taste import Taste
 from firstlight.tasks.models.blend.signals.trend import Trend
@@ -18,6 +19,7 @@ from firstlight.tasks.models.blend.signals.trend import Trend
 AnySignal = (
     Taste
     | Attributes
+    | Profile
     | GroupLean
     | NearItems
     | CoLikes

@@ -31,23 +31,30 @@ class FirstUsers(Signal):
         return {"folded in": snapshot.tastes(rows)}
 
     def represent(self, candidates: CandidateInputs) -> Iterator[Evidence]:
-        snapshot, counts = candidates.snapshot, candidates.like_counts
+        snapshot, counts, rows = (
+            candidates.snapshot,
+            candidates.like_counts,
+            candidates.rows.clip(0),
+        )
         yield ItemFeature("has likes", counts > 0, is_measured=True)
         yield ItemFeature("likes", np.log1p(counts), 0.2, is_measured=True)
-
-        likes = snapshot.likes.likes()
-        owners = scaled(likes[:, candidates.rows.clip(0)].T.tocsr(), counts > 0)
-        users = np.unique(owners.indices)
-        liked = likes[users]
-        rows = np.unique(liked.indices)
-        tastes = unit_rows(liked[:, rows] @ snapshot.tastes(rows))
-        folded = owners[:, users] @ tastes
-        folded /= np.sqrt(1 + (folded**2).sum(axis=1, keepdims=True))
-        yield Factors("folded in", folded, every_channel(0.5))
-
-        together = scaled(
-            co_liked(snapshot.likes, candidates.rows.clip(0), snapshot.factors.depth * _LINKS),
-            counts > 0,
+        yield Factors(
+            "folded in", _folded_in(snapshot, rows) * (counts > 0)[:, None], every_channel(0.5)
         )
-        priors = {"like": 0.1, "rare": 0, "recent": 0, "current": 0, "early": 0}
-        yield Links("had together", row_shares(together), priors)
+        together = co_liked(snapshot.likes, rows, snapshot.factors.depth * _LINKS)
+        yield Links(
+            "had together",
+            row_shares(scaled(together, counts > 0)),
+            {"like": 0.1, "rare": 0, "recent": 0, "current": 0, "early": 0},
+        )
+
+
+def _folded_in(snapshot: Snapshot, rows: np.ndarray) -> np.ndarray:
+    """Sum the tastes of each item's users. A few, or users who disagree, make a weaker claim."""
+    likes = snapshot.likes.likes()
+    owners = likes[:, rows].T.tocsr()
+    users = np.flatnonzero(np.bincount(owners.indices, minlength=likes.shape[0]))
+    histories = likes[users]
+    items = np.flatnonzero(np.bincount(histories.indices, minlength=likes.shape[1]))
+    sums = owners[:, users] @ unit_rows(histories[:, items] @ snapshot.tastes(items))
+    return np.asarray(sums / np.sqrt(1 + (sums**2).sum(axis=1, keepdims=True)))

@@ -15,9 +15,7 @@ _TYPICAL_ITEMS = 64
 
 @dataclass(frozen=True)
 class NearItems(Signal):
-    """Attributes:
-    typical_sum: The strength of a typical item's nearest few, in all.
-    """
+    """`typical_sum` is the strength of a typical item's nearest few, in all."""
 
     name = "neighbours"
 

@@ -21,6 +21,7 @@ from tests.tasks.models.blend.worlds import (
 
 SIGNALS = get_args(SignalName)
 OWN = is_own_taste()
+WORDS = ["kettle", "scarf", "lantern", "saddle"]
 
 
 def alone(signal):
@@ -31,10 +32,16 @@ def taste_of_best(built, user="probe"):
     return int(built.table().loc[user].idxmax()) % N_TASTES
 
 
-@pytest.mark.parametrize("signal", SIGNALS[: SIGNALS.index("popularity")])
+@pytest.mark.parametrize(
+    "signal",
+    ["taste", "attributes", "profile", "groups", "neighbours", "co-likes", "interrelated", "rules"],
+)
 def test_a_personal_signal_alone_finds_a_taste(signal, tmp_path):
     log, _ = drawn(np.where(OWN, 0.5, 0.01))
-    assert share_of_own_taste(build(tmp_path, log, departments(), **alone(signal)).table()) > 0.8
+    items = departments().assign(title=[f"{WORDS[n % N_TASTES]} number {n}" for n in ITEM_NUMBERS])
+    used = ["title" if signal == "profile" else "department"]
+    built = build(tmp_path, log, items, use_columns=used, **alone(signal))
+    assert share_of_own_taste(built.table()) > 0.8
 
 
 def test_popularity_alone_finds_the_department_that_sells(tmp_path):
