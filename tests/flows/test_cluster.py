@@ -79,15 +79,28 @@ def test_a_backtest_runs_its_folds_on_the_workers(firstlight, cluster, tmp_path)
     assert_same_rows(tmp_path / "local/evaluation", tmp_path / "spread/evaluation")
 
 
-def test_a_notebook_s_own_client_does_not_replace_the_named_scheduler(cluster, tmp_path):
-    client, _ = cluster
-    script = f"""
-from distributed import Client
-from firstlight.flows import Settings, recommend
+IN_A_NOTEBOOK = """
+from firstlight.flows.runtime.orchestration import flow, open_workspace
+from distributed import Client, LocalCluster
+from firstlight.flows import Settings
+from firstlight.tasks.cache.stage import spread
 
-with Client(n_workers=1, processes=False, host="127.0.0.1", dashboard_address="127.0.0.1:0"):
-    recommend(Settings(method="random", dask_scheduler={client.scheduler.address!r}, shards=2))
+small = dict(n_workers=1, processes=False, protocol="tcp", host="127.0.0.1")
+small["dashboard_address"] = "127.0.0.1:0"
+with LocalCluster(**small) as named, Client(**small) as own:
+
+    @flow("trial")
+    def trial(address: str):
+        settings = Settings(method="random", dask_scheduler=address)
+        with open_workspace(settings, "run"):
+            return spread(abs, [-1, -2])
+
+    print(trial(named.scheduler_address), end=" ")
+    print([each.workers[0].state.executed_count for each in (named, own.cluster)])
 """
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
-    assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) == 2
+
+def test_a_notebook_s_own_client_does_not_replace_the_named_scheduler(tmp_path):
+    printed = subprocess.check_output([sys.executable, "-c", IN_A_NOTEBOOK], cwd=tmp_path)
+
+    assert printed == b"[1, 2] [2, 0]\n"
