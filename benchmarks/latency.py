@@ -100,6 +100,7 @@ def check(split: Path, scratch: Path) -> None:
         f"{split.name}: {n_rows:,} rows are equal. As new_items, scores move by up to {gap:.0e}.",
         flush=True,
     )
+    assert gap < 1e-4, "That is more than rounding."
 
 
 if __name__ == "__main__":
