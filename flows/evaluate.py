@@ -11,7 +11,7 @@ from firstlight.flows.settings import BacktestSettings
 
 @flow("firstlight-backtest")
 def backtest(settings: BacktestSettings) -> Path:
-    """Hide items, refit every stage without them, and return the folder of measures."""
+    """Replay nights or hide items, refit every stage, and return the folder of measures."""
     with open_workspace(settings, "evaluate") as workspace:
         findings = evaluate_methods(*dag.ingest(workspace), workspace.settings)
         return publish_findings(workspace, "evaluation", findings, "firstlight-backtest")

@@ -1,1 +1,1 @@
-"""Measure methods against the interactions of hidden items."""
+"""Measure methods against what users did on past nights, or with hidden items."""

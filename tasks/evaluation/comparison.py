@@ -1,5 +1,6 @@
 """Join the measures of all folds and methods into the backtest's tables."""
 
+import json
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
@@ -28,7 +29,26 @@ def read_values(folds: Sequence[Fold]) -> Values:
             for metric, each in zip(frames[0].columns, aligned, strict=True):
                 if not np.isnan(each).all():
                     values.setdefault(metric, {})[method] = each
+    if not {"coverage_touched", "coverage_untouched"} <= values.keys():
+        # With candidates of one kind alone, its measures would only repeat the overall ones.
+        return {metric: each for metric, each in values.items() if not metric.endswith("touched")}
     return values
+
+
+def nights(folds: Sequence[Fold], values: Values) -> pd.DataFrame:
+    """Describe each replayed night. Every method has the same users and candidates."""
+
+    def counts(metric: str) -> np.ndarray:
+        return np.asarray((~np.isnan(values[metric]["random"])).sum(axis=1))
+
+    summaries = pd.DataFrame([json.loads(fold.hiding.read_bytes()) for fold in folds])
+    times = {name: pd.to_datetime(summaries[name], unit="s") for name in ("midnight", "end")}
+    sizes = {"judged_users": counts("ndcg"), "candidates": counts("coverage")}
+    untouched = [
+        pd.read_parquet(fold.measured["random"] / "items.parquet")["coverage_untouched"].count()
+        for fold in folds
+    ]
+    return pd.DataFrame({"fold": range(len(folds)), **times, **sizes, "untouched": untouched})
 
 
 def metrics(values: Values) -> pd.DataFrame:

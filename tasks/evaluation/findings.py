@@ -1,6 +1,7 @@
 """A backtest's findings as plain text."""
 
 from collections.abc import Mapping, Sequence
+from textwrap import fill
 
 import pandas as pd
 
@@ -8,17 +9,23 @@ from firstlight.tasks.evaluation.statistics import CONFIDENCE
 from firstlight.tasks.ranking.settings import RankingSettings
 
 _MOST_WORTHS = 12
+_LINE_WIDTH = 100
+_USUAL_CHOICES = ("trending", "content")
 _WORTH_HEADERS = {
     "column": ["Column", "Share of what blend explains"],
     "signal": ["Signal", "NDCG that blend loses without it"],
 }
 
 
-def findings(tables: Mapping[str, pd.DataFrame], hidden_by: str, settings: RankingSettings) -> str:
+def findings(
+    tables: Mapping[str, pd.DataFrame],
+    hidden_by: str,
+    settings: RankingSettings,
+    notes: Sequence[str],
+) -> str:
     metrics = tables["metrics"]
     ndcg = metrics[metrics["metric"] == "ndcg"].sort_values("value", ascending=False, kind="stable")
-    methods, n_folds = list(ndcg["method"]), tables["folds"]["fold"].nunique()
-    n_hidden = metrics.loc[metrics["metric"] == "coverage", "n"].max()
+    methods = list(ndcg["method"])
     cells = {
         (metric, method): _with_margin(value, high, largest=own["value"].max())
         for metric, own in metrics.groupby("metric")
@@ -29,14 +36,18 @@ def findings(tables: Mapping[str, pd.DataFrame], hidden_by: str, settings: Ranki
         for metric in metrics["metric"].unique()
     ]
     parts = [
-        f"Backtest of {n_folds} {'fold' if n_folds == 1 else 'folds'}, with {n_hidden:,} items "
-        f"hidden {'by time' if hidden_by == 'time' else 'at random'}.\n"
+        "\n".join(
+            [
+                _protocol(tables, hidden_by),
+                *(fill(note, _LINE_WIDTH, break_on_hyphens=False) for note in notes),
+            ]
+        ),
+        *([_nights(tables["nights"])] if hidden_by == "nights" else []),
         f"Lists of {settings.top:,} for {ndcg['n'].max():,} users, audiences of "
         f"{settings.audience_size:,}, and {CONFIDENCE:.0%} intervals.",
         text_table(["Measure", *methods], rows),
     ]
-    if len(methods) > 1:
-        parts.append(_verdict(tables["t_tests"], *methods[:2]))
+    parts.append(_verdict(tables["t_tests"], ndcg.set_index("method")["value"]))
     for kind, worth in tables["worth"].groupby("kind"):
         best = worth.head(_MOST_WORTHS)
         rows = [[name, f"{value:.3f}"] for name, value in best[["name", "value"]].to_numpy()]
@@ -54,11 +65,48 @@ def _with_margin(value: float, high: float, largest: float) -> str:
     return f"{value:.{digits}f}" + ("" if pd.isna(high) else f" ±{high - value:.{digits}f}")
 
 
-def _verdict(tests: pd.DataFrame, best: str, second: str) -> str:
-    pair = tests["method"].isin([best, second]) & tests["other_method"].isin([best, second])
+def _protocol(tables: Mapping[str, pd.DataFrame], hidden_by: str) -> str:
+    n_folds = tables["folds"]["fold"].nunique()
+    if hidden_by == "nights":
+        night = tables["nights"].iloc[0]
+        days = _counted((night["end"] - night["midnight"]).days, "day")
+        return f"Backtest of {_counted(n_folds, 'past night')}, judged on the next {days}."
+    n_hidden = tables["metrics"].query("metric == 'coverage'")["n"].max()
+    return (
+        f"Backtest of {_counted(n_folds, 'fold')}, with {_counted(n_hidden, 'item')} "
+        f"hidden {'by time' if hidden_by == 'time' else 'at random'}."
+    )
+
+
+def _nights(nights: pd.DataFrame) -> str:
+    sizes = nights[["judged_users", "candidates", "untouched"]].to_numpy()
+    rows = [
+        [f"{midnight:%Y-%m-%d}", *(f"{size:,}" for size in own)]
+        for midnight, own in zip(nights["midnight"], sizes, strict=True)
+    ]
+    return text_table(["Midnight (UTC)", "Judged users", "Candidates", "Untouched"], rows[::-1])
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _verdict(tests: pd.DataFrame, ndcg: pd.Series) -> str:
+    """Set the best method, which comes first, against the next and the usual choices."""
+    best, second = ndcg.index[:2]
+    lines = [f"{best} has the highest NDCG."]
+    for other in ndcg.index[1:]:
+        if other == second or other in _USUAL_CHOICES:
+            gain = f" of {ndcg[best] / ndcg[other] - 1:.0%}" if ndcg[other] else ""
+            lines.append(f"Its lead{gain} over {other} {_significance(tests, [best, other])}.")
+    return "\n".join(lines)
+
+
+def _significance(tests: pd.DataFrame, methods: list[str]) -> str:
+    pair = tests["method"].isin(methods) & tests["other_method"].isin(methods)
     p_value = tests.loc[pair & (tests["metric"] == "ndcg"), "p_value"].item()
     if pd.isna(p_value):
-        return f"{best} has the highest NDCG, but there are too few users to test its lead."
+        return "rests on too few users to test"
     lead = "is more than chance explains" if p_value < 1 - CONFIDENCE else "could be chance"
     shown = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-    return f"{best} has the highest NDCG. Its lead over {second} {lead} (paired t-test, {shown})."
+    return f"{lead} (paired t-test, {shown})"

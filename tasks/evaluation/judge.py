@@ -26,12 +26,13 @@ _LIST_MEASURES = (
 
 @dataclass(frozen=True)
 class Judge:
-    """A scorer, with what its users did before and with the hidden items."""
+    """A scorer, with what its users did before, and went on to do with its candidates."""
 
     scorer: Scorer
     history: Interactions
     truth: Interactions
     item_ids: list[str]
+    is_touched: np.ndarray
 
     @classmethod
     def of(cls, trial: Trial) -> Self:
@@ -42,6 +43,7 @@ class Judge:
             dataset.interactions,
             read_truth(trial.truth, trial.split, candidates),
             dataset.catalogue.items["item_id"].take(candidates).to_pylist(),
+            np.isin(candidates, dataset.interactions.item_rows, kind="table"),
         )
 
     def by_user(self, lists: np.ndarray) -> pd.DataFrame:
@@ -49,13 +51,22 @@ class Judge:
         users = self._users()
         truth = self.truth.of_users(users)
         columns = {measure.__name__: measure(lists[users], truth) for measure in _LIST_MEASURES}
+        columns |= {
+            f"ndcg_{kind}": measures.ndcg(lists[users], truth.where(is_kind[truth.item_rows]))
+            for kind, is_kind in self._kinds.items()
+        }
         if truth.ratings is not None:
             columns |= {name: values[users] for name, values in self.rating_errors().items()}
         return pd.DataFrame(columns, index=truth.user_keys)
 
     def by_item(self, lists: np.ndarray, audiences: np.ndarray) -> pd.DataFrame:
+        coverage = measures.coverage(lists[self._users()], self.truth)
         columns = {
-            "coverage": measures.coverage(lists[self._users()], self.truth),
+            "coverage": coverage,
+            **{
+                f"coverage_{kind}": np.where(is_kind, coverage, np.nan)
+                for kind, is_kind in self._kinds.items()
+            },
             "audience_precision": measures.precision(audiences, likes_by_item(self.truth)),
         }
         return pd.DataFrame(columns, index=self.item_ids)
@@ -70,6 +81,10 @@ class Judge:
             "user_mae": measures.user_mae(predicted, self.truth),
             "predicted_share": measures.predicted_share(predicted, self.truth),
         }
+
+    @property
+    def _kinds(self) -> dict[str, np.ndarray]:
+        return {"untouched": ~self.is_touched, "touched": self.is_touched}
 
     def _users(self) -> np.ndarray:
         return np.flatnonzero(np.diff(self.history.indptr))

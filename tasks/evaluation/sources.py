@@ -6,7 +6,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Trial:
-    """A method fitted without the hidden items, and the truth about them.
+    """A method fitted without the hidden interactions, and those interactions.
 
     Attributes:
         truth: The file of hidden interactions. No earlier stage is given it.
@@ -28,7 +28,7 @@ class Fold:
     """One fold's results.
 
     Attributes:
-        hiding: The summary of how its items were hidden.
+        hiding: The summary of its night, or of how its items were hidden.
         measured: Each method's measures.
         learned: The summary of what `blend` learned, if it ran.
     """

@@ -21,14 +21,16 @@ def read_truth(path: Path, split: Path, candidates: np.ndarray) -> Interactions:
     No method is asked about a user who first appears with a hidden item.
     """
     history = store.load(Interactions, split / "history")
-    item_ids = store.load(Catalogue, split / "catalogue").items["item_id"].take(candidates)
+    catalogue = store.load(Catalogue, split / "catalogue")
+    has_history = np.diff(history.indptr + catalogue.early.indptr) > 0
+    item_ids = catalogue.items["item_id"].take(candidates)
     user_ids = pq.ParquetFile(split / "users.parquet").read()["user_id"]
     pairs = pq.ParquetFile(path).read()
     users, items = (
         pc.index_in(pairs[name], ids).fill_null(-1).to_numpy()
         for name, ids in (("user_id", user_ids), ("item_id", item_ids))
     )
-    kept = np.flatnonzero((users >= 0) & (items >= 0) & (np.diff(history.indptr)[users] > 0))
+    kept = np.flatnonzero((users >= 0) & (items >= 0) & has_history[users])
     kept = kept[np.lexsort((items[kept], users[kept]))]
     has_ratings = history.ratings is not None
     return Interactions(

@@ -62,11 +62,11 @@ def hide_items(
     past = log.where(is_past)
     is_listed = is_hidden.copy()
     is_listed[past.item_codes] = True
-    truth = _truth(log.where(is_seen), is_hidden, fit_scale(log, is_known, settings))
+    truth = truth_of(log.where(is_seen), is_hidden, fit_scale(log, is_known, settings), past)
     return Fold(
         past,
         replace(items, rows=items.rows.take(rows[is_listed]), leaking=survey.leaking),
-        truth.filter(pc.is_in(truth["user_id"], past.users["user_id"].combine_chunks())),
+        truth,
         "time" if by_time else "random",
     )
 
@@ -104,11 +104,12 @@ def _at_random(is_known: np.ndarray, settings: HoldOutSettings, fold: int) -> np
     return is_hidden
 
 
-def _truth(log: Log, is_hidden: np.ndarray, scale: RatingScale | None) -> pa.Table:
+def truth_of(log: Log, is_hidden: np.ndarray, scale: RatingScale | None, past: Log) -> pa.Table:
+    """Return the log's interactions with these items, by the users who have a past."""
     rows = np.where(is_hidden, np.arange(len(is_hidden)), -1)
     hidden = merge_events(log, rows, len(rows), scale)
     ratings = np.full(len(hidden.is_like), np.nan) if hidden.ratings is None else hidden.ratings
-    return pa.table(
+    truth = pa.table(
         {
             "user_id": log.users["user_id"].take(hidden.user_rows()),
             "item_id": log.items["item_id"].take(hidden.item_rows),
@@ -116,3 +117,4 @@ def _truth(log: Log, is_hidden: np.ndarray, scale: RatingScale | None) -> pa.Tab
             "is_like": hidden.is_like,
         }
     )
+    return truth.filter(pc.is_in(truth["user_id"], past.users["user_id"].combine_chunks()))

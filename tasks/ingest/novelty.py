@@ -102,7 +102,7 @@ def find_new_items(
         products,
         np.bincount(products, counts)[products],
         np.bincount(products, np.asarray(was_known))[products] == 0,
-        _earliest(added_times, products, len(ids))[products],
+        earliest_by_owner(added_times, products, len(ids))[products],
     )
 
     now = None if log.times is None else int(log.times.max())
@@ -114,7 +114,10 @@ def find_new_items(
         # Only its first sale can tell a launch, and only in a log that began well before.
         is_recent, _ = _by_first_sale(log, rows, facts, settings.new_days)
         first_sale_days = settings.new_days if is_recent.mean() < 0.5 else None
-    if items.is_backtest:
+    if items.was_new is not None:
+        is_new, rule = items.was_new, items.new_rule
+        sentence = "An item is new if it was on the replayed night, or was about to be launched."
+    elif items.is_backtest:
         pass
     elif settings.new_until is not None:
         is_new = (facts.user_counts < settings.new_until) & facts.is_unheard_of
@@ -153,8 +156,8 @@ def _by_first_sale(
     firsts = np.full(len(rows), np.iinfo(np.int64).max)
     np.minimum.at(firsts, log.item_codes, log.times)
     owners = facts.products[rows[rows >= 0]]
-    firsts = _earliest(firsts[rows >= 0], owners, len(facts.products))[facts.products]
-    since = _days_before(log.times.max(), days)
+    firsts = earliest_by_owner(firsts[rows >= 0], owners, len(facts.products))[facts.products]
+    since = days_before(log.times.max(), days)
     # What never sold is a launch only if its date added says so.
     starts = np.where(facts.user_counts > 0, firsts, facts.added_times)
     return (starts >= since) & facts.is_unheard_of, since
@@ -162,7 +165,7 @@ def _by_first_sale(
 
 def _by_date_added(facts: _Facts, now: int | None, days: float) -> tuple[np.ndarray, int]:
     added, is_touched = facts.added_times, facts.user_counts > 0
-    since = _days_before(_latest_date(added, is_touched) if now is None else now, days)
+    since = days_before(_latest_date(added, is_touched) if now is None else now, days)
     is_new = np.where(np.isnan(added), facts.is_untouched, added >= since)
     if now is None and is_new[is_touched].mean() > 0.5:
         # One import dated most of the stock, so its date does not tell when the log ends.
@@ -179,7 +182,7 @@ def _latest_date(added: np.ndarray, is_touched: np.ndarray) -> float:
     return float(dates[dates <= bulk + _LATE_DAYS * SECONDS_A_DAY].max())
 
 
-def _days_before(time: float, days: float) -> int:
+def days_before(time: float, days: float) -> int:
     # From the start of a day, since a date added often has no time.
     return int((time - days * SECONDS_A_DAY) // SECONDS_A_DAY) * SECONDS_A_DAY
 
@@ -188,7 +191,7 @@ def _day(time: int) -> np.datetime64:
     return np.datetime64(time // SECONDS_A_DAY, "D")
 
 
-def _earliest(times: np.ndarray, owners: np.ndarray, n_owners: int) -> np.ndarray:
+def earliest_by_owner(times: np.ndarray, owners: np.ndarray, n_owners: int) -> np.ndarray:
     earliest = np.full(n_owners, np.nan)
     np.fmin.at(earliest, owners, times.astype(np.float64))
     return earliest

@@ -1,11 +1,12 @@
 """The inputs as they were read, before known items are told from new ones."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
+from firstlight.tasks.core.dataset import NewRule
 from firstlight.tasks.ingest.schema.layout import Layout, Origin, Rows
 
 _EVENT_FIELDS = ("item_codes", "ratings", "counts", "times", "amounts")
@@ -59,6 +60,7 @@ class Items:
         is_whole: False where long tables stand in for it.
         is_from_log: Whether it was made of the log's own columns, so that every item has sold.
         leaking: In a backtest, the columns that the whole log showed to leak, and why.
+        was_new: On a replayed night, (n_items,) booleans: what `new_rule` made new then.
     """
 
     rows: Rows
@@ -67,8 +69,10 @@ class Items:
     is_whole: bool = True
     is_from_log: bool = False
     leaking: dict[str, str] | None = None
+    was_new: np.ndarray | None = None
+    new_rule: NewRule = field(default_factory=NewRule)
 
     @property
     def is_backtest(self) -> bool:
-        """In a backtest, only items without interactions are new."""
+        """In a backtest that hides items, only those without interactions are new."""
         return self.leaking is not None

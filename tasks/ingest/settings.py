@@ -167,8 +167,8 @@ class SeparationSettings(RatingSettings, ColumnSettings, frozen=True):
 
 
 class HoldOutSettings(Seeded, SeparationSettings, frozen=True):
-    hide_by: Literal["auto", "time", "random"] = Field(
-        "auto", description="How a backtest hides items. auto: by time, where the log allows it."
+    hide_by: Literal["auto", "nights", "time", "random"] = Field(
+        "auto", description="Replay nights, or hide items. auto: the first that the log allows."
     )
     hidden_share: float = Field(
         0.2, gt=0, lt=1, description="Share of the items, or of the log, that a fold hides."

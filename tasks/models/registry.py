@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from firstlight.tasks.core import store
-from firstlight.tasks.models import ibcf, random, trending
+from firstlight.tasks.models import content, ibcf, random, trending
 from firstlight.tasks.models.base import Method, Model, Scorer
 from firstlight.tasks.models.blend import model as blend
 from firstlight.tasks.models.cgaim import scorer as cgaim
@@ -15,6 +15,7 @@ METHODS: dict[MethodName, Method] = {
     "ibcf": Method(ibcf.fit, interrelated=False),
     "cgaim": Method(cgaim.fit),
     "trending": Method(trending.fit),
+    "content": Method(content.fit),
     "random": Method(random.fit),
 }
 

@@ -11,7 +11,7 @@ from firstlight.tasks.groups.settings import GroupSettings
 from firstlight.tasks.models.blend.settings import BlendSettings
 from firstlight.tasks.models.cgaim.settings import CgaimSettings
 
-MethodName = Literal["blend", "im-ibcf", "ibcf", "cgaim", "trending", "random"]
+MethodName = Literal["blend", "im-ibcf", "ibcf", "cgaim", "trending", "content", "random"]
 
 
 class ScopeSettings(StageSettings, frozen=True):

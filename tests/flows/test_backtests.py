@@ -7,7 +7,9 @@ from firstlight.flows.backtests import evaluate_methods
 from firstlight.flows.runtime.workspace import locked_workspace
 from firstlight.flows.settings import BacktestSettings
 from firstlight.tasks.core.errors import InputError
+from firstlight.tasks.evaluation.settings import BASELINES
 from firstlight.tasks.models.registry import METHODS
+from tests.tasks.evaluation.test_nights import shop
 from tests.tasks.models.test_contract import planted, save_inputs
 
 
@@ -47,7 +49,7 @@ def test_every_method_is_measured_beside_random(backtest):
     for method in METHODS:
         found = set(metrics.query("method == @method")["metric"])
         assert found >= of_lists | {"audience_precision"}
-        assert ("mae" in found) == (method != "random")
+        assert ("mae" in found) == (method not in BASELINES)
     assert (metrics["low"] <= metrics["value"]).all() and (
         metrics["value"] <= metrics["high"]
     ).all()
@@ -57,7 +59,7 @@ def test_every_method_is_measured_beside_random(backtest):
 
     tests = pd.read_parquet(folder / "t_tests.parquet").query("metric == 'ndcg'")
     assert len(tests) == len(METHODS) * (len(METHODS) - 1) // 2
-    for row in tests.query("other_method == 'random'").itertuples():
+    for row in tests.query("other_method == 'random' and method != 'trending'").itertuples():
         assert row.difference == pytest.approx(
             values[row.method, "ndcg"] - values["random", "ndcg"]
         )
@@ -89,6 +91,32 @@ def test_no_stage_sees_a_hidden_items_interactions(backtest, hide_by):
     computed = {run.name for run in runs if not run.cached}
     assert computed == {"ingest_interactions", "hold_out", "measure_method", "compare_methods"}
     assert values_of(folder)["im-ibcf", "ndcg"] != before["im-ibcf", "ndcg"]
+
+
+def test_nights_are_replayed_by_default_beside_what_a_shop_would_otherwise_do(backtest):
+    folder, _ = backtest(*shop(), folds=2)
+
+    values, summary = values_of(folder), (folder / "summary.txt").read_text()
+    assert set(values.index.unique("method")) == {"im-ibcf", "trending", "content", "random"}
+    assert values["content", "ndcg"] > 1.5 * values["random", "ndcg"]
+    assert values["trending", "ndcg_touched"] > values["random", "ndcg_touched"]
+    assert values["trending", "ndcg_untouched"] == values["trending", "coverage_untouched"] == 0
+    assert values["random", "ndcg_untouched"] > 0
+    # Days 93 and 86 of 2024. Two launches a day are new for 31 days, and 7 days' are to come.
+    assert "2 past nights" in summary
+    assert "2024-04-03" in summary and "2024-03-27" in summary
+    assert "over trending" in summary
+    assert list(pd.read_parquet(folder / "nights.parquet")["candidates"]) == [2 * (31 + 7)] * 2
+
+
+def test_the_whole_catalogue_is_ranked_on_nights_alone(backtest):
+    folder, _ = backtest(*shop(), candidates="all")
+    assert list(pd.read_parquet(folder / "nights.parquet")["candidates"]) == [200]
+
+    folder, _ = backtest(*shop(), candidates="all", hidden_share=0.3)
+    summary = (folder / "summary.txt").read_text()
+    assert "hidden by time" in summary and "--candidates all needs nights" in summary
+    assert "ndcg_untouched" not in summary
 
 
 def test_the_backtest_measures_the_lists_that_a_run_publishes(backtest, run_pipeline):

@@ -122,7 +122,7 @@ def test_ratings_lie_on_the_scale_and_need_ratings(built, method, has_ratings):
     ratings = built.scorer.ratings(built.history, *built.scored_pairs())
     given = ratings[~np.isnan(ratings)]
     assert ratings.dtype == np.float32
-    assert (len(given) > 0) == (has_ratings and method not in IMPERSONAL)
+    assert (len(given) > 0) == (has_ratings and method not in (*IMPERSONAL, "content"))
     assert ((given >= 1) & (given <= 5)).all()
 
 
