@@ -58,6 +58,7 @@ def screen_inputs(workspace: Workspace[Settings], run_store: RunStore) -> Screen
     notes = []
     if saved:
         workspace.settings, taken = with_saved(workspace.settings, saved.card.settings)
+        saved.require_text_model(workspace.settings.text_model)
         notes = saved.notes(taken)
     settings = workspace.settings
     kept = [

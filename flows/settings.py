@@ -11,6 +11,7 @@ from firstlight.tasks.core.settings import StageSettings, anchored_at
 from firstlight.tasks.evaluation.papers.second_settings import SecondPaperSettings
 from firstlight.tasks.evaluation.papers.settings import PaperSettings
 from firstlight.tasks.evaluation.settings import EvaluationSettings
+from firstlight.tasks.features.text.settings import folder_named
 from firstlight.tasks.ingest.settings import HoldOutSettings
 from firstlight.tasks.outputs.experiment.settings import ExperimentSettings
 from firstlight.tasks.outputs.publish.settings import DEFAULT_OUT, SAMPLE_OUT, PublishSettings
@@ -44,8 +45,10 @@ class Settings(
     def absolute_paths(self, folder: Path) -> dict[str, Any]:
         """Return the settings that hold paths, with relative ones anchored at `folder`."""
         paths = {name: folder / value for name, value in self if isinstance(value, Path)}
-        bans = {"never_show": anchored_at(folder, self.never_show)}
-        return paths | bans | self.absolute_locations(folder)
+        others = {"never_show": anchored_at(folder, self.never_show)}
+        if encoder := self.text_model and folder_named(self.text_model, folder):
+            others["text_model"] = str(encoder)
+        return paths | others | self.absolute_locations(folder)
 
     def anchored(self) -> Self:
         """Name the output folder, and make each path mean the same from any directory."""

@@ -150,6 +150,7 @@ class Recommender:
             require_answering_only(settings)
         with model._working():
             parts, findings = read_parts(saved_paths(saved.folder))
+            parts = replace(parts, encoder=parts.encoder.reading_from(model.settings.text_model))
             if "never_show" in settings:
                 with located_bans(model.settings.never_show) as source:
                     bans = read_never_show(source, Path(gettempdir()))

@@ -24,6 +24,7 @@ HEADINGS = {
     "models": "Method",
     "serving": "Method",
     "blend": "Method",
+    "text": "Method",
     "cgaim": "Method",
     "similarity": "Method",
     "ranking": "Lists and business rules",

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from firstlight.tasks.cache.job import Job
+from firstlight.tasks.core.progress import progress_console
 
 Execute = Callable[[Job], None]
 
@@ -19,7 +19,7 @@ def readable(name: str) -> str:
 @contextmanager
 def with_progress(execute: Execute) -> Iterator[Execute]:
     """Wrap `execute`, so that each stage that computes gets a spinner and then a line."""
-    console = Console(stderr=True, highlight=False)
+    console = progress_console()
     columns = SpinnerColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
     progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 

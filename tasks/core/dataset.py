@@ -5,7 +5,7 @@ A *known row* is a position among the known items, and a *catalogue row* among a
 items shift catalogue rows, never known rows.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -170,10 +170,13 @@ class Attributes:
         table: Holds `item_id`, then a column for each key of `kinds`; null is missing. A
             category or text is a string, a list is sorted distinct strings, a flag a boolean, a
             number a double, a date a double of epoch days, and a vector a list of floats.
+        unlearned_texts: Further columns of `table`: wording, by their names, that no known item
+            has. Only a pretrained encoder can make anything of it.
     """
 
     table: pa.Table
     kinds: dict[str, Kind]
+    unlearned_texts: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Learn each column's values from the known items, and encode any items with them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -8,10 +9,13 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from firstlight.tasks.core.dataset import Attributes, Kind
+from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.core.resources import in_parallel
 from firstlight.tasks.features import bins, vectors
 from firstlight.tasks.features.records import Features
 from firstlight.tasks.features.terms import terms_of
+from firstlight.tasks.features.text.files import TextModel
+from firstlight.tasks.features.text.meaning import Meaning
 
 # Beyond this a column keeps its commonest values. The rest are too rare to link items.
 MAX_VALUES_PER_COLUMN = 250_000
@@ -34,11 +38,25 @@ class Encoder:
     Attributes:
         values: As in Features, with `slot`: which bin or side a value is.
         scales: For a number or date, one row of quantile marks; for a vector, its projection.
+        meaning: Only with a sentence encoder, and text for it to read.
     """
 
     kinds: dict[str, Kind]
     values: pa.Table
     scales: dict[str, list[list[float]]]
+    meaning: Meaning | None = None
+
+    def reading_from(self, text_model: str | None) -> Self:
+        """Take the fitted sentence encoder from where the user now says that it is, if they do."""
+        if text_model is None:
+            return self
+        if self.meaning is None:
+            raise InputError(
+                "--text-model is set, but the model was fitted without a sentence encoder. Leave "
+                "it out, or fit again."
+            )
+        found = self.meaning.model.found_at(text_model)
+        return replace(self, meaning=replace(self.meaning, model=found))
 
 
 @dataclass(frozen=True)
@@ -50,14 +68,14 @@ class _Encoded:
     is_blank: np.ndarray
 
 
-def fit_encoder(known: Attributes) -> Encoder:
+def fit_encoder(known: Attributes, text_model: TextModel | None = None) -> Encoder:
     def fit(name: str) -> tuple[pa.Table, np.ndarray]:
         return _fit_column(name, known.kinds[name], known.table[name].combine_chunks())
 
     fitted = dict(zip(known.kinds, in_parallel(fit, known.kinds), strict=True))
     values = pa.concat_tables([_VALUES.empty_table(), *(table for table, _ in fitted.values())])
     scales = {name: scale.tolist() for name, (_, scale) in fitted.items() if scale.size}
-    return Encoder(known.kinds, values, scales)
+    return Encoder(known.kinds, values, scales, text_model and Meaning.fit(known, text_model))
 
 
 def encode(encoder: Encoder, items: Attributes) -> tuple[Features, dict[str, int]]:
@@ -93,6 +111,8 @@ def encode(encoder: Encoder, items: Attributes) -> tuple[Features, dict[str, int
         vector_columns=owners([column.vectors.shape[1] for column in columns]),
         is_blank=np.hstack([nothing > 0, *(column.is_blank[:, None] for column in columns)]),
     )
+    if meaning := encoder.meaning:
+        features = features.with_meanings(meaning.name, meaning.of_items(items))
     unseen = zip(encoder.kinds, (column.unseen_count for column in columns), strict=True)
     return features, {name: count for name, count in unseen if count}
 

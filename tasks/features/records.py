@@ -28,6 +28,8 @@ class Features:
         vectors: (n_items, n) float32; each vector column, centred and of unit length.
         vector_columns: (n,) int32 positions in `kinds`.
         is_blank: (n_items, n_columns) true where the cell is missing or empty.
+        n_meaning_axes: How many of the last `vectors` come from a sentence encoder. They make the
+            last of `kinds`, which has no values, so that only `blend` sees them.
     """
 
     counts: sp.csr_array
@@ -39,10 +41,33 @@ class Features:
     vectors: np.ndarray
     vector_columns: np.ndarray
     is_blank: np.ndarray
+    n_meaning_axes: int = 0
 
     @property
     def n_items(self) -> int:
         return int(self.counts.shape[0])
+
+    @property
+    def given_vectors(self) -> np.ndarray:
+        """The part of `vectors` that comes from the catalogue's own columns."""
+        return self.vectors[:, : self.vectors.shape[1] - self.n_meaning_axes]
+
+    @property
+    def meanings(self) -> np.ndarray:
+        return self.vectors[:, self.vectors.shape[1] - self.n_meaning_axes :]
+
+    def with_meanings(self, name: str, meanings: np.ndarray) -> Self:
+        n_axes = meanings.shape[1]
+        return replace(
+            self,
+            kinds=self.kinds | {name: "vector"},
+            vectors=np.hstack([self.vectors, meanings]),
+            vector_columns=np.pad(
+                self.vector_columns, (0, n_axes), constant_values=len(self.kinds)
+            ),
+            is_blank=np.column_stack([self.is_blank, ~meanings.any(axis=1)]),
+            n_meaning_axes=n_axes,
+        )
 
     def of_items(self, rows: np.ndarray) -> Self:
         return replace(

@@ -11,8 +11,12 @@ _SAMPLE_ITEMS = 10_000
 
 
 def fit_projection(cells: pa.Array) -> np.ndarray:
+    return fit_axes(_stacked(cells.drop_null()[:_SAMPLE_ITEMS]))
+
+
+def fit_axes(rows: np.ndarray) -> np.ndarray:
     """Return (1 + n_directions, width): the mean vector, then the principal directions."""
-    sample = unit_rows(_stacked(cells.drop_null()[:_SAMPLE_ITEMS]))
+    sample = unit_rows(rows[:_SAMPLE_ITEMS].astype(np.float32, copy=False))
     if not len(sample):
         return np.zeros((1, 0), np.float32)
     mean = sample.mean(axis=0)
@@ -25,10 +29,13 @@ def project(cells: pa.Array, projection: np.ndarray) -> np.ndarray:
     """Return (n_items, n_directions) rows of unit length; zeros where the cell is missing."""
     projected = np.zeros((len(cells), len(projection) - 1), np.float32)
     if projected.size and cells.null_count < len(cells):
-        centred = unit_rows(_stacked(cells.drop_null())) - projection[0]
         is_present = cells.is_valid().to_numpy(zero_copy_only=False)
-        projected[is_present] = unit_rows(centred @ projection[1:].T)
+        projected[is_present] = onto_axes(_stacked(cells.drop_null()), projection)
     return projected
+
+
+def onto_axes(rows: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    return unit_rows((unit_rows(rows) - projection[0]) @ projection[1:].T)
 
 
 def sides_of(projected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -66,7 +66,7 @@ def fit_classes(features: Features, settings: GroupSettings) -> Classes:
     values = features.values_of_kinds(DISCRETE_KINDS)
     columns = features.value_columns[values]
     values = values[np.bincount(columns)[columns] <= settings.class_limit]
-    has_others = len(values) < len(known_counts) or features.vectors.shape[1] > 0
+    has_others = len(values) < len(known_counts) or features.given_vectors.shape[1] > 0
     telling = values[known_counts[values] <= _MOST_SHARE_OF_ITEMS * features.n_items]
     # A few classes are too coarse for many items, but all that a few items can have.
     if has_others and len(telling) < min(_FEWEST_CLASSES, features.n_items / settings.n_topics):
@@ -105,7 +105,7 @@ def _fit_topics(features: Features, settings: GroupSettings) -> Classes:
 
 def _inputs(features: Features, rows: slice) -> sp.csr_array:
     """Lay out all that items have as non-negative columns."""
-    vectors = features.vectors[rows]
+    vectors = features.given_vectors[rows]
     signed = sp.csr_array(np.hstack([vectors, -vectors]).clip(min=0))
     return sp.hstack([features.counts[rows].sign(), signed], format="csr")
 
@@ -113,7 +113,7 @@ def _inputs(features: Features, rows: slice) -> sp.csr_array:
 def _name(features: Features, position: int) -> str:
     """Name an input. A word or genre speaks for itself; a bin, flag or code needs its column."""
     if position >= len(features.values):
-        dimension = (position - len(features.values)) % features.vectors.shape[1]
+        dimension = (position - len(features.values)) % features.given_vectors.shape[1]
         return str(list(features.kinds)[features.vector_columns[dimension]])
     (row,) = features.values.slice(position, 1).to_pylist()
     is_word = features.kinds[row["column_name"]] in ("category", "list", "text")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from firstlight.tasks.cache.stage import together
 from firstlight.tasks.features.stages import encode_items, fit_features
+from firstlight.tasks.features.text.files import TextModel
 from firstlight.tasks.groups.mining.stages import mine_rules
 from firstlight.tasks.groups.partition.stages import partition_items
 from firstlight.tasks.groups.stages import fit_groups, place_items
@@ -42,12 +43,14 @@ class CatalogueFolders:
 def fit_known_items(split: Path, settings: FitSettings) -> ModelFolders:
     """Fit everything. A change among the new items alone repeats nothing but the gathering."""
     history = split / "history"
+    source = settings.text_model if settings.method == "blend" else None
+    text_model = TextModel.named(source) if source else None
 
     def mine() -> tuple[Path, Path]:
         rules = mine_rules(history, settings)
         return rules, partition_items(rules, settings)
 
-    (rules, parts), encoded = together(mine, lambda: fit_features(split / "known"))
+    (rules, parts), encoded = together(mine, lambda: fit_features(split / "known", text_model))
     features = encoded / "features"
     groups, neighbours = together(
         lambda: fit_groups(history, features, rules, parts, settings),
@@ -61,7 +64,7 @@ def describe_catalogue(split: Path, model: ModelFolders, settings: FitSettings) 
     """Describe every item in the model's terms. This fits nothing."""
     known, catalogue = model.known, split / "catalogue"
     known_ids, interrelated = known / "items.parquet", METHODS[settings.method].interrelated
-    features = encode_items(model.encoder, split / "attributes")
+    features = encode_items(model.encoder, split / "attributes", settings.text_model)
     neighbours, placed = together(
         lambda: find_neighbours(
             known_ids, known / "features", known / "neighbours", features, catalogue, interrelated

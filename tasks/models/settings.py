@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from firstlight.tasks.core.settings import Seeded, StageSettings
+from firstlight.tasks.features.text.settings import TextSettings
 from firstlight.tasks.groups.mining.settings import MiningSettings
 from firstlight.tasks.groups.partition.settings import PartitionSettings
 from firstlight.tasks.groups.settings import GroupSettings
@@ -25,6 +26,12 @@ class MethodSettings(CgaimSettings, BlendSettings, ScopeSettings, frozen=True):
 
 
 class FitSettings(
-    MethodSettings, GroupSettings, PartitionSettings, MiningSettings, Seeded, frozen=True
+    MethodSettings,
+    TextSettings,
+    GroupSettings,
+    PartitionSettings,
+    MiningSettings,
+    Seeded,
+    frozen=True,
 ):
     """Everything that fitting depends on. A saved model keeps its own."""

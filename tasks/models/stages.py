@@ -10,6 +10,7 @@ from firstlight.tasks.core import store
 from firstlight.tasks.core.dataset import Catalogue, Interactions
 from firstlight.tasks.core.summary import write_summary
 from firstlight.tasks.features.records import Features
+from firstlight.tasks.features.text.meaning import text_notes
 from firstlight.tasks.groups.records import Groups
 from firstlight.tasks.models.inputs import KnownItems
 from firstlight.tasks.models.registry import METHODS, load_model
@@ -36,11 +37,13 @@ def gather_known(
 @stage
 def fit_model(out: Path, history: Path, known: Path, settings: MethodSettings) -> None:
     """Fit the chosen method on the known items."""
+    items = store.load(KnownItems, known)
     model, findings = METHODS[settings.method].fit(
-        store.load(Interactions, history), store.load(KnownItems, known), settings
+        store.load(Interactions, history), items, settings
     )
     store.save(model, out)
-    write_summary(out, **{"counts": {}, **findings})
+    notes = findings.get("notes", []) + text_notes(findings.get("column_worth", {}), items.features)
+    write_summary(out, **{"counts": {}, **findings, "notes": notes})
 
 
 @stage

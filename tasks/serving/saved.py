@@ -177,6 +177,11 @@ class SavedModel:
         notes = [f"Nothing was fitted: the model is {self.folder}."]
         return [*notes, f"Settings taken from the model: {listed}."] if taken else notes
 
+    def require_text_model(self, source: str | None) -> None:
+        """Refuse a sentence encoder that is missing or changed, whatever vectors are cached."""
+        if meaning := store.load(Encoder, self.folders().encoder).reading_from(source).meaning:
+            meaning.model.folder()
+
     def require_like_data(self, split: Path) -> None:
         """Refuse a log that lacks what the model learned from, or that is about other items."""
         paths, today = saved_paths(self.folder), store.load_part(Dataset, split)

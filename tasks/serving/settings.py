@@ -30,8 +30,9 @@ class RecommenderSettings(  # type: ignore[misc, unused-ignore]
 
 Chosen = TypeVar("Chosen", bound=RecommenderSettings)
 
-# Where the inputs were, and what the machine had, mean nothing to another run.
-_NOT_SAVED = {*SourceSettings.model_fields, *ResourceSettings.model_fields}
+# Where the inputs were, and what the machine had, mean nothing to another run. The Encoder
+# remembers its text model, and only a user who names one again allows a download.
+_NOT_SAVED = {*SourceSettings.model_fields, *ResourceSettings.model_fields, "text_model"}
 _FITTED = {
     # A model is at its best on the candidates that it was fitted for, but scores any.
     *FitSettings.model_fields.keys() - {"candidates"},
@@ -44,7 +45,7 @@ _FITTED = {
 # All that a loaded model can change, since it reads no input again.
 _ANSWERING = (
     {*ExportSettings.model_fields, *ResourceSettings.model_fields} - _FITTED - {"eligible_users"}
-)
+) | {"text_model"}
 
 
 def settings_to_save(settings: RecommenderSettings) -> dict[str, Any]:

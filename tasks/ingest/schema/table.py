@@ -23,8 +23,10 @@ from firstlight.tasks.ingest.schema.cells import (
 )
 from firstlight.tasks.ingest.schema.columns import SECONDS_A_DAY, ColumnSchema
 from firstlight.tasks.ingest.schema.derived import Derived
+from firstlight.tasks.ingest.schema.kinds import EMPTY
 from firstlight.tasks.ingest.schema.labels import tidy_labels
 from firstlight.tasks.ingest.schema.layout import Layout, Rows
+from firstlight.tasks.ingest.schema.names import PROSE, TITLE, is_named
 from firstlight.tasks.ingest.schema.roles import words
 from firstlight.tasks.ingest.schema.titles import Titles
 from firstlight.tasks.ingest.schema.values import read_values
@@ -102,7 +104,13 @@ class TypedTable:
         # In the order of their names, so that the order in the file changes nothing.
         columns = sorted(self.schema.columns, key=lambda column: column.name.lower())
         kinds = {each.name: each.kind for each in columns if each.kind and not each.left_out}
-        return Attributes(self._table({name: self.values[name] for name in kinds}), kinds)
+        unlearned = [
+            ColumnSchema(each.name, "text")
+            for each in columns
+            if each.left_out == EMPTY and is_named(each.name, TITLE, PROSE)
+        ]
+        values = {name: self.values[name] for name in kinds} | read_values(unlearned, self.cells)
+        return Attributes(self._table(values), kinds, [each.name for each in unlearned])
 
     @cached_property
     def for_sql(self) -> pa.Table:

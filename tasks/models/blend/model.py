@@ -74,7 +74,12 @@ class BlendPredictor(Predictor):
         return BlendScorer(
             pairs,
             self.model.weights.for_items(items),
-            Explainer.of(self.model.wording, self._telling_terms, inputs),
+            Explainer.of(
+                self.model.wording,
+                self._telling_terms,
+                self.today.catalogue.features.meanings,
+                inputs,
+            ),
             RatingPredictor.of(inputs, self.model.rating_weights),
         )
 

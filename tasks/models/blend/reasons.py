@@ -29,6 +29,8 @@ _TRENDING_LIKES = 3
 _TRENDING_QUANTILE = 0.95
 _TRENDING_SHARE = 0.2
 _POPULAR_LIKES = 3
+# The cosine of two texts' meanings from which they are called alike.
+_ALIKE_FROM = 0.3
 
 
 @dataclass(frozen=True)
@@ -37,16 +39,25 @@ class Explainer:
 
     Attributes:
         item_terms, terms: The terms that can be a reason, by item row and by candidate.
+        item_meanings, meanings: Their texts' vectors, likewise. They may have no axes.
         standings: (n_candidates,) the general sentence for a row with nothing personal in it.
     """
 
     wording: Wording
     item_terms: sp.csr_array
     terms: sp.csr_array
+    item_meanings: np.ndarray
+    meanings: np.ndarray
     standings: np.ndarray
 
     @classmethod
-    def of(cls, wording: Wording, item_terms: sp.csr_array, candidates: CandidateInputs) -> Self:
+    def of(
+        cls,
+        wording: Wording,
+        item_terms: sp.csr_array,
+        item_meanings: np.ndarray,
+        candidates: CandidateInputs,
+    ) -> Self:
         snapshot, counts = candidates.snapshot, candidates.like_counts
         is_trending = np.zeros(len(counts), bool)
         if snapshot.clock and counts.any():
@@ -65,13 +76,18 @@ class Explainer:
             [_TRENDING, _POPULAR, _UNKNOWN, _PROMISING],
             _UNDISCOVERED,
         )
-        return cls(wording, item_terms, telling_terms(wording, candidates.terms), standings)
+        terms, meanings = telling_terms(wording, candidates.terms), candidates.features.meanings
+        return cls(wording, item_terms, terms, item_meanings, meanings, standings)
 
     def reasons(self, rows: np.ndarray, items: np.ndarray, is_linked: np.ndarray) -> Reasons:
         """Word the ties between history rows, or -1 for none, and candidates."""
         standings = self.standings[items]
         rows = np.where(standings == _UNKNOWN, np.int32(-1), rows)
         shared = best_shared_terms(self.item_terms, self.terms, self.wording.worths, rows, items)
+        # Any two texts share some axis, so that alone is no reason.
+        pairs = np.flatnonzero(shared >= self.wording.first_meaning)
+        cosines = (self.item_meanings[rows[pairs]] * self.meanings[items[pairs]]).sum(axis=1)
+        shared[pairs[cosines < _ALIKE_FROM]] = -1
         is_liked = (standings == _TRENDING) | (standings == _POPULAR)
         codes = np.select(
             [rows < 0, shared >= 0, is_liked & is_linked],

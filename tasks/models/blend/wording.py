@@ -39,10 +39,12 @@ class Wording:
     Attributes:
         worths: (n_plain_terms,) float32; zero for a term that is no reason.
         phrases: `column`, `kind` and `value` for each. A value that is no word is null.
+        first_meaning: The terms from this one on are the axes of the text's meaning.
     """
 
     worths: np.ndarray
     phrases: pa.Table
+    first_meaning: int
 
     @classmethod
     def of(cls, factors: ItemFactors, known: Features) -> Self:
@@ -52,6 +54,8 @@ class Wording:
             np.add.at(weights, list(pair), weights[block] / 2)
         columns = np.concatenate([known.value_columns, known.vector_columns])
         kinds = np.array(list(known.kinds.values()), str)[columns]
+        first_meaning = len(columns) - known.n_meaning_axes
+        kinds = np.where(np.arange(len(columns)) < first_meaning, kinds, "meaning")
         values = pa.concat_arrays(
             [known.values["value"].combine_chunks(), pa.array([""] * n_vectors, pa.large_string())]
         )
@@ -78,7 +82,8 @@ class Wording:
             "kind": pa.array(kinds, pa.string()),
             "value": pc.if_else(is_word, values, None),
         }
-        return cls((by_kind * information * use**0.25).astype(np.float32), pa.table(phrases))
+        worths = (by_kind * information * use**0.25).astype(np.float32)
+        return cls(worths, pa.table(phrases), first_meaning)
 
     def sentences(self, terms: np.ndarray) -> list[str]:
         return [_sentence(**phrase) for phrase in self.phrases.take(terms).to_pylist()]
@@ -99,6 +104,8 @@ def _sentence(column: str, kind: str, value: str | None) -> str:
         return f"Like {TITLE}, it is marked “{column}”"
     if kind == "text":
         return f"Like {TITLE}, its {column} mentions “{value}”"
+    if kind == "meaning":
+        return f"Described much like {TITLE}"
     if kind == "category":
         return f"Same {column} as {TITLE}" + (f": {value}" if value else "")
     if kind == "list" and value:
