@@ -35,8 +35,11 @@ class Trend(Signal):
             yield ItemFeature(f"trend of {name} items", np.log(row_shares(links) @ recent + 0.1))
 
         # Likes of late over likes in all, so that a brand that is rising differs from a large one.
-        # The group counts as one more value.
-        owners, values = snapshot.terms.sign(), abs(candidates.terms)
+        # The group counts as one more value. A vector's axis is none: every item has it.
+        layout = snapshot.factors.layout
+        vector_blocks = [block for block, kind in enumerate(layout.kinds) if kind == "vector"]
+        terms = np.flatnonzero(~np.isin(layout.term_blocks, vector_blocks))
+        owners, values = snapshot.terms[:, terms].sign(), candidates.terms[:, terms]
         ever, groups = snapshot.popularities, snapshot.group_ids + 1
         by_value = _rise(recent @ owners, ever @ owners)
         size = max(groups.max(), candidates.group_ids.max(initial=0) + 1) + 1
