@@ -122,6 +122,8 @@ def bid(
     indptr, users, offer_scores = offers
     # Priced scores only rise, so an offer's last known cost is a lower bound on its cost now.
     known_costs = np.full(len(users), -np.inf, np.float32)
+    # So is a user's last known weakest place, whichever item looked at it. Caps would differ.
+    floors = np.full(len(listed), -np.inf)
     is_priced_out = np.zeros(len(prices), np.bool_)
     while max_bids > 0:
         waiting = np.flatnonzero((shortfalls > 0) & ~is_priced_out)
@@ -133,9 +135,12 @@ def bid(
             cheapest = [(-ceilings[item], -1, -1)] * (shortfalls[item] + 1)
             next_cost = ceilings[item]
             for offer in range(indptr[item], indptr[item + 1]):
-                if known_costs[offer] >= next_cost or item in listed[users[offer]]:
+                least = max(known_costs[offer], floors[users[offer]] - offer_scores[offer])
+                if least >= next_cost or item in listed[users[offer]]:
                     continue
                 slot, value = slot_to_win(market, users[offer], item)
+                if len(market.caps) == 0:
+                    floors[users[offer]] = value
                 known_costs[offer] = cost = value - offer_scores[offer]
                 if cost < next_cost:
                     heapq.heapreplace(cheapest, (-cost, offer, slot))

@@ -12,11 +12,12 @@ from firstlight.tasks.ranking.ranker import Ranker
 from firstlight.tasks.ranking.records import Audiences, CodedReasons
 
 _OFFERS_PER_PLACE = 4
-_BIDS_PER_ITEM = 200
+_BIDS_PER_ITEM = 40
 # The step and the jitters are shares of the spread of scores. The step doubles in a bidding war.
 _FIRST_STEP = 0.002
+_ROUGH_STEP = 0.1
 # The first round's offers are as good as random, or every item would ask for the busiest users.
-# Its prices then tell the later rounds which places are cheap.
+# Its prices then tell the later rounds which places are cheap, and for that rough ones will do.
 _JITTERS = (100, 0.5, 0.2, 0.1)
 
 
@@ -36,12 +37,13 @@ def with_maximum_audiences(ranker: Ranker, audiences: Audiences, maximum: int) -
     scores_of = partial(ranker.scores_for, ranker.constraints.joins_audiences)
 
     market = _free_places(n_users, maximum, len(sizes))
-    for jitter in _JITTERS if band_size > 1 else [0]:
+    for jitter in _JITTERS if band_size > 1 else _JITTERS[-1:]:
         offers, _ = collect_offers(
             scores_of, ranker.block_size, market, bidders, band_size, jitter * spread
         )
         market = _free_places(n_users, maximum, len(sizes))
-        _auction(market, offers, sizes, _FIRST_STEP * spread)
+        step = _FIRST_STEP if jitter == _JITTERS[-1] else _ROUGH_STEP
+        _auction(market, offers, sizes, step * spread)
     return _audiences_of(market, audiences.user_rows.shape)
 
 
