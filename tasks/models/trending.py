@@ -19,7 +19,7 @@ _HALF_LIFE_DAYS = (7, 4, 2, 1, 0.5, 14, 30, 90, 365)
 _TRIED_WEEKS = 4
 _TRIED_LIKES = 200_000
 _TOP = 20
-_SENTENCES = ("Yet to be discovered", "Trending now")
+TRENDING_SENTENCES = ("Yet to be discovered", "Trending now")
 
 
 def decayed_likes(log: Interactions) -> np.ndarray:
@@ -54,7 +54,7 @@ class TrendingScorer(Scorer):
 
     def reasons(self, history: Interactions, users: np.ndarray, candidates: np.ndarray) -> Reasons:
         codes = (self.item_scores[candidates] > 0).astype(np.int32)
-        sentences = pa.DictionaryArray.from_arrays(codes, _SENTENCES)
+        sentences = pa.DictionaryArray.from_arrays(codes, TRENDING_SENTENCES)
         return Reasons(np.full_like(codes, -1), sentences, is_fallback=np.ones(len(users), bool))
 
 

@@ -11,6 +11,7 @@ from firstlight.tasks.core.dataset import Interactions
 from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.core.resources import blocks, in_parallel, memory_bytes, thread_count
 from firstlight.tasks.models.base import Scorer
+from firstlight.tasks.models.trending import TRENDING_SENTENCES
 from firstlight.tasks.models.visitors import for_visitors
 from firstlight.tasks.ranking.records import Audiences, CodedReasons, Constraints, Lists
 from firstlight.tasks.ranking.selection import Selector
@@ -24,7 +25,6 @@ _BLOCK_USERS = 1024
 _AUDIENCE_ENTRY_BYTES = 40
 # A short list is cut from a longer one, which has unlike items to break its runs with.
 _DEPTH_FOR_VARIETY = 20
-_PLAIN_SENTENCES = ("Yet to be discovered", "Trending now")
 _UNNAMED_SENTENCE = "In line with earlier likes"
 
 
@@ -78,7 +78,7 @@ class Ranker:
         reasons, is_fallback[is_scored] = self.reasons(*pairs)
         because_rows[is_scored], codes[is_scored] = reasons.because_rows, reasons.sentence_codes
         codes[is_plain] = len(reasons.sentences) + (scores[is_plain] > 0)
-        sentences = [*reasons.sentences, *(_PLAIN_SENTENCES if is_plain.any() else ())]
+        sentences = [*reasons.sentences, *(TRENDING_SENTENCES if is_plain.any() else ())]
         return Lists(
             candidates, scores, ratings, because_rows, codes, is_fallback, is_promoted, sentences
         )

@@ -31,18 +31,31 @@ def nearest_rows(
     common = common[frequency[common] > _DENSE_SHARE * n_rows]
     rare = np.delete(np.arange(rows.shape[1]), common)
     dense_rows = rows[:, common].toarray().T if len(common) else np.zeros((0, 0), np.float32)
+    dense_rows = _on_grid(dense_rows, np.linalg.norm(dense_rows, axis=0).max(initial=0), 12)
     owners, all_rows = _parts(rows[:, rare].tocsc()), np.arange(n_rows, dtype=np.int32)
     dense_queries, sparse_queries = queries[:, common], queries[:, rare]
     keys = np.zeros((queries.shape[0], size), np.int64)
 
     def fill(block: slice) -> None:
-        common_parts = np.dot(dense_queries[block].toarray(), dense_rows)
+        dense = dense_queries[block].toarray()
+        dense = _on_grid(dense, np.linalg.norm(dense, axis=1, keepdims=True), 11)
+        common_parts = np.dot(dense, dense_rows)
         asked, own = _parts(sparse_queries[block]), own_rows[block].astype(np.int64)
         _keep_largest(common_parts, asked, owners, own, all_rows, keys[block])
 
     block_size = np.clip(_BLOCK_PRODUCTS // max(dense_rows.shape[1], 1), 16, 256)
     in_parallel(fill, blocks(len(keys), block_size))
     return neighbours_of(keys)
+
+
+def _on_grid(values: np.ndarray, lengths: np.ndarray, bits: int) -> np.ndarray:
+    """Round vectors to so many bits of their lengths.
+
+    With 23 bits between two of them, their product is exact in float32. Otherwise BLAS would round
+    by the block's shape, and a tie between neighbours would depend on the other queries.
+    """
+    steps = np.ldexp(np.float32(1), np.frexp(lengths)[1] - bits)
+    return np.asarray(np.rint(values / steps) * steps, np.float32)
 
 
 def _parts(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

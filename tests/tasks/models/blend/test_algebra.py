@@ -49,3 +49,11 @@ def test_nearest_rows_match_a_stable_sort(seed, n_rows, size, density):
 @given(st.floats(0, 1e6, width=32))
 def test_dampen_is_near_the_logarithm(total):
     assert dampen(np.float32(total)) == pytest.approx(np.log1p(total), abs=0.06)
+
+
+@given(seeds)
+def test_a_querys_neighbours_do_not_depend_on_the_other_queries(seed):
+    rows = sp.csr_array(np.random.default_rng(seed).random((300, 70), np.float32))
+    together = nearest_rows(rows[:40], rows, 5, own_rows=np.arange(40))
+    alone = nearest_rows(rows[:1], rows, 5, own_rows=np.arange(1))
+    np.testing.assert_equal(vars(alone), vars(together.of_items(slice(0, 1))))
