@@ -115,7 +115,7 @@ def _close_abandoned_runs(deployment_id: UUID) -> None:
     )
     with get_client(sync_client=True) as client:
         for run in client.read_flow_runs(flow_run_filter=unfinished):
-            crashed = Crashed(message="firstlight serve was killed during this run.")
+            crashed: Any = Crashed(message="firstlight serve was killed during this run.")
             client.set_flow_run_state(run.id, crashed, force=True)
         if limit := client.read_deployment(deployment_id).global_concurrency_limit:
             freed = GlobalConcurrencyLimitUpdate(active_slots=0)

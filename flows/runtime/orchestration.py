@@ -33,7 +33,7 @@ from firstlight.tasks.core.kernels import start_numba
 Inputs = ParamSpec("Inputs")
 Result = TypeVar("Result")
 
-_TEMPORARY_CLIENT = {
+_TEMPORARY_CLIENT: dict[Any, Any] = {
     "logging.to_api.enabled": False,
     "client.csrf_support_enabled": False,
     "client.server_version_check_enabled": False,
@@ -59,14 +59,20 @@ class FirstlightFlow(Flow[Inputs, Result]):
                 server = temporary_server()
                 # Prefect stores a failed run's error as a file, and never removes it.
                 errors = stack.enter_context(scratch_folder("firstlight-errors-"))
-                chosen = {
+                chosen: dict[Any, Any] = {
                     "api.url": f"{server.address}/api",
                     "api.auth_string": server.secret,
                     "results.local_storage_path": errors,
                 }
-                stack.enter_context(temporary_settings(chosen | _TEMPORARY_CLIENT))
+                stack.enter_context(temporary_settings({**chosen, **_TEMPORARY_CLIENT}))
                 server.wait_until_ready(meanwhile=_WARM_UPS)
             return super().__call__(*args, **kwargs)
+
+    def with_options(self, **options: Any) -> Flow[Inputs, Result]:
+        """Prefect's own returns a plain flow, whose temporary server would answer anybody."""
+        changed = super().with_options(**options)
+        changed.__class__ = FirstlightFlow
+        return changed
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """Record settings only as validated, without passwords, even if they came as a dict."""

@@ -20,7 +20,7 @@ def follow_parent(stop: Callable[[], object]) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
     def wait() -> None:
-        sys.stdin.buffer.raw.read()  # type: ignore[attr-defined]
+        sys.stdin.buffer.raw.read()  # type: ignore[union-attr]
         stop()
 
     Thread(target=wait, daemon=True).start()

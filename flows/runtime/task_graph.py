@@ -65,7 +65,8 @@ class TaskGraph:
 
     def attempt(self, name: str, step: Step, inputs: object = ()) -> Any:
         """Run a step that must look at the world every time. `inputs` holds the paths it reads."""
-        started, results = time.perf_counter(), []
+        started = time.perf_counter()
+        results: list[Any] = []
 
         def finish(run_id: UUID) -> str:
             paths = list(paths_in(results[0]))

@@ -35,7 +35,7 @@ async def answer() -> None:
             for index in (each for each in table.indexes if each.unique):
                 await connection.execute(CreateIndex(index))
     needed = api.flows, api.flow_runs, api.artifacts, api.events, api.admin
-    server.API_ROUTERS = tuple(each.router for each in needed)  # type: ignore[assignment]
+    server.API_ROUTERS = tuple(each.router for each in needed)
     await ApiServer(server.create_app(ephemeral=True)).answer()
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsInt
 
 SUMMARY = "summary.json"
 
@@ -17,7 +17,7 @@ class Summary:
     notes: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
 
-    def count(self, name: str, count: int, note: str = "") -> None:
+    def count(self, name: str, count: SupportsInt, note: str = "") -> None:
         """Record a count, and put it into words unless it is zero."""
         self.counts[name] = self.counts.get(name, 0) + int(count)
         if count and note:

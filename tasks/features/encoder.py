@@ -75,7 +75,8 @@ def fit_encoder(known: Attributes, text_model: TextModel | None = None) -> Encod
     fitted = dict(zip(known.kinds, in_parallel(fit, known.kinds), strict=True))
     values = pa.concat_tables([_VALUES.empty_table(), *(table for table, _ in fitted.values())])
     scales = {name: scale.tolist() for name, (_, scale) in fitted.items() if scale.size}
-    return Encoder(known.kinds, values, scales, text_model and Meaning.fit(known, text_model))
+    meaning = Meaning.fit(known, text_model) if text_model else None
+    return Encoder(known.kinds, values, scales, meaning)
 
 
 def encode(encoder: Encoder, items: Attributes) -> tuple[Features, dict[str, int]]:

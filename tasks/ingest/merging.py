@@ -77,6 +77,7 @@ def merge_events(
         user_keys=log.users["key"].to_numpy(),
         indptr=np.concatenate([[0], np.cumsum(np.concatenate(sizes))]),
         scale=scale,
+        repeats=None,
         **merged,
     )
 

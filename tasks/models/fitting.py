@@ -50,7 +50,8 @@ def fit_known_items(split: Path, settings: FitSettings) -> ModelFolders:
         rules = mine_rules(history, settings)
         return rules, partition_items(rules, settings)
 
-    (rules, parts), encoded = together(mine, lambda: fit_features(split / "known", text_model))
+    mined, encoded = together(mine, lambda: fit_features(split / "known", text_model))
+    rules, parts = mined
     features = encoded / "features"
     groups, neighbours = together(
         lambda: fit_groups(history, features, rules, parts, settings),

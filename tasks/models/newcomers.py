@@ -74,7 +74,7 @@ class Newcomers:
             design[users].T @ dense_scores(method, examples.of_users(users))
             for users in blocks(examples.n_users, _USERS_A_BLOCK)
         )
-        return NewcomerScorer(self.values, _solve(design.T @ design, products))
+        return NewcomerScorer(self.values, _solve(design.T @ design, np.asarray(products)))
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def trending_scores(today: Today, candidates: Candidates) -> np.ndarray:
     rows = candidates.catalogue_rows
     if (rows < 0).all():
         return np.zeros(len(rows), np.float32)
-    return decayed_likes(today.interactions)[rows] * (rows >= 0)
+    return np.asarray(decayed_likes(today.interactions)[rows] * (rows >= 0))
 
 
 @dataclass(frozen=True)

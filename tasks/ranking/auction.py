@@ -138,7 +138,7 @@ def bid(
                 least = max(known_costs[offer], floors[users[offer]] - offer_scores[offer])
                 if least >= next_cost or item in listed[users[offer]]:
                     continue
-                slot, value = slot_to_win(market, users[offer], item)
+                slot, value = slot_to_win(market, users[offer], int(item))
                 if len(market.caps) == 0:
                     floors[users[offer]] = value
                 known_costs[offer] = cost = value - offer_scores[offer]

@@ -49,11 +49,11 @@ class Selector:
         self, scores: np.ndarray, first_user: int, joins: np.ndarray, width: int
     ) -> tuple[np.ndarray, np.ndarray]:
         keys, caps = self._constraints.cap_keys, self._constraints.caps
-        cap = (keys.ravel(), caps[0]) if len(caps) == 1 else (np.zeros(0, np.int32), width)
-        lists = _empty_lists(len(scores), width)
+        key, cap = (keys.ravel(), caps[0]) if len(caps) == 1 else (np.zeros(0, np.int32), width)
+        listed, best = _empty_lists(len(scores), width)
         audiences = (first_user, joins, self._heaps, self._floors)
-        _select(scores, self._constraints.is_released, *cap, *lists, *audiences)
-        return lists
+        _select(scores, self._constraints.is_released, key, cap, listed, best, *audiences)
+        return listed, best
 
     def audiences(self) -> Audiences:
         entries = np.sort(self._heaps, axis=1)[:, ::-1]

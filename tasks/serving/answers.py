@@ -183,7 +183,8 @@ def _rows_of(ids: list[str], among: pa.ChunkedArray) -> np.ndarray:
 
 def _index(ids: pa.ChunkedArray) -> pd.Index:
     """Return what finds ids without hashing all of them again at each call."""
-    return pd.Index(ids.to_pylist(), dtype=object)
+    index: pd.Index = pd.Index(ids.to_pylist(), dtype=object)
+    return index
 
 
 def _joined(tables: list[pa.Table]) -> pa.Table:

@@ -73,7 +73,7 @@ def _undone(spellings: pa.Array, name: str, are_sales: bool) -> np.ndarray:
     is_mark = pattern.search(roles.words(name)) and not roles.words(name).endswith("status")
 
     def is_undone(cell: str) -> bool:
-        if is_mark and FLAG_VALUES.get(cell, re.search("[1-9]", cell)):
+        if is_mark and FLAG_VALUES.get(cell, bool(re.search("[1-9]", cell))):
             return True
         return bool(pattern.search(cell) and not re.search(_NOT_UNDONE, roles.words(cell)))
 

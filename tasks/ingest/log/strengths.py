@@ -83,7 +83,7 @@ def weigh_by_click(scan: Scan, place: str, summary: Summary) -> None:
 def _signed_product(weights: np.ndarray, values: np.ndarray | np.float32) -> np.ndarray:
     """Multiply, but keep negative a refund whose count already has its minus."""
     products = weights * values
-    return (
+    return np.asarray(
         np.where(weights < 0, -np.abs(products), products)
         if weights.min(initial=0) < 0
         else products

@@ -27,6 +27,7 @@ _FEWEST_USERS = 20
 def blank_guests(db: duckdb.DuckDBPyConnection, scan: Scan, settings: LogSettings) -> list[str]:
     """Make BLANK the users whose id says that they are nobody. Return those ids."""
     db.register("ids", scan.users.append_column("position", pa.array(np.arange(len(scan.users)))))
+    value: str | list[str]
     if settings.guest_ids:
         condition, value = "id in (select unnest(?))", list(settings.guest_ids)
         value = [] if value == [roles.NO_COLUMN] else value

@@ -64,7 +64,8 @@ class Scan:
     def tally(self, role: str) -> np.ndarray:
         """Return how many rows have each of a role's spellings."""
         size = len(self.spellings[role])
-        return np.sum([np.bincount(chunk[role], minlength=size) for chunk in self.chunks], axis=0)
+        counts = [np.bincount(chunk[role], minlength=size) for chunk in self.chunks]
+        return np.asarray(np.sum(counts, axis=0))
 
 
 def scan_log(

@@ -1,5 +1,6 @@
 """Everything that is fitted on one log before the mix: factors, regressors and signals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -29,7 +30,7 @@ class Basis:
     @classmethod
     def fit(
         cls,
-        kinds: list[type[Signal]],
+        kinds: Sequence[type[Signal]],
         factors: ItemFactors,
         history: Interactions,
         clock: Clock | None,

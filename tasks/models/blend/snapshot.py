@@ -74,7 +74,7 @@ class Snapshot:
 
     def mainstream(self, rows: np.ndarray) -> np.ndarray:
         found = self._own_or_predicted(self.factors.mainstream, self.regressors.mainstream, rows)
-        return found / self.factors.mainstream_length
+        return np.asarray(found / self.factors.mainstream_length)
 
     def _own_or_predicted(
         self, known: np.ndarray, regression: Regression, rows: np.ndarray

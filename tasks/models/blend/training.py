@@ -55,7 +55,9 @@ def learn_mix(folds: list[ScoredFold], how: str, seed: int) -> LearnedMix:
 
     start = softmax_weights(_without_held_out(lists, folds), prior, prior.mean)
     learned = climb(lists, prior, softmax_weights(lists, prior, start))
-    findings = {"signal_worth": signal_worth(lists, learned, np.array([w.signal for w in weights]))}
+    findings: dict[str, Any] = {
+        "signal_worth": signal_worth(lists, learned, np.array([w.signal for w in weights]))
+    }
     if held_out := [fold for fold in folds if fold.is_held_out]:
         findings["holdout"] = {"how": how, **_quality(held_out, named(start))}
     return LearnedMix(named(learned), findings)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from firstlight.tasks.models.blend.candidates import CandidateInputs
+from firstlight.tasks.models.blend.history_weights import Channel
 from firstlight.tasks.models.blend.signals.base import Evidence, Factors, Signal
 from firstlight.tasks.models.blend.signals.trend import FLOOR
 from firstlight.tasks.models.blend.snapshot import Snapshot
@@ -25,7 +26,7 @@ class Appetite(Signal):
         return {"new": ones, "trending": ones, "popular": np.hstack([fame, ones])}
 
     def represent(self, candidates: CandidateInputs) -> Iterator[Evidence]:
-        shares = dict.fromkeys(("like", "current", "early"), 0.0)
+        shares: dict[Channel, float] = {"like": 0, "current": 0, "early": 0}
         heat = np.log1p(candidates.own(candidates.snapshot.recent_likes(1)) / FLOOR)[:, None]
         yield Factors("new", np.exp(-candidates.ages / 2)[:, None], shares)
         yield Factors("trending", heat, shares)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from firstlight.tasks.models.blend.candidates import NEAREST_ITEMS, SHARPNESS, CandidateInputs
+from firstlight.tasks.models.blend.history_weights import Channel
 from firstlight.tasks.models.blend.nearest import nearest_rows
 from firstlight.tasks.models.blend.signals.base import Evidence, Links, Signal, SignalInputs
 
@@ -30,7 +31,14 @@ class NearItems(Signal):
         return cls(max(float((found.similarities**SHARPNESS).sum(axis=1).mean()), 1e-9))
 
     def represent(self, candidates: CandidateInputs) -> Iterator[Evidence]:
-        priors = {"rare": 0.2, "strong": 0.1, "like": 0, "recent": 0, "current": 0, "early": 0}
+        priors: dict[Channel, float] = {
+            "rare": 0.2,
+            "strong": 0.1,
+            "like": 0,
+            "recent": 0,
+            "current": 0,
+            "early": 0,
+        }
         yield Links("near", candidates.near, priors)
         # These are not made to sum to one, so that a near twin counts for more than a loose match.
         nearest = candidates.nearest * np.float32(1 / self.typical_sum)
