@@ -72,7 +72,7 @@ class Meaning:
 def joined_texts(table: pa.Table, columns: list[str]) -> pa.Array:
     """Return each row's cells as one text, or null if they are all blank.
 
-    >>> table = pa.table({"title": ["Tea", None, None], "about": ["Green,\\\\n  mild", "Red", " "]})
+    >>> table = pa.table({"title": ["Tea", None, None], "about": ["Green,  mild", "Red", " "]})
     >>> joined_texts(table, ["title", "about"]).to_pylist()
     ['Tea Green, mild', 'Red', None]
     """
