@@ -218,7 +218,10 @@ def test_a_saved_model_says_which_encoder_it_needs(folder, tmp_path):
     script += "print(len(m.recommend())); m.recommend(new_items=[{'item_id': 1, 'title': 'Tea'}])"
 
     elsewhere = subprocess.run(
-        [sys.executable, "-c", script, tmp_path / "saved"], capture_output=True, text=True
+        [sys.executable, "-c", script, tmp_path / "saved"],
+        capture_output=True,
+        text=True,
+        env={**os.environ, "XDG_CACHE_HOME": str(tmp_path)},
     )
     assert int(elsewhere.stdout) == len(fitted.recommend())
     assert f"encoder {folder}, which is not on this machine" in elsewhere.stderr
