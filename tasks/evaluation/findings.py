@@ -11,6 +11,10 @@ from firstlight.tasks.ranking.settings import RankingSettings
 _MOST_WORTHS = 12
 _LINE_WIDTH = 100
 _USUAL_CHOICES = ("trending", "content")
+_ROOMY_LISTS = (
+    "A list has room for every candidate, so precision, recall and coverage say little. "
+    "Go by NDCG, or lower --top."
+)
 _WORTH_HEADERS = {
     "column": ["Column", "Share of what blend explains"],
     "signal": ["Signal", "NDCG that blend loses without it"],
@@ -35,6 +39,8 @@ def findings(
         [metric, *(cells.get((metric, method), "") for method in methods)]
         for metric in metrics["metric"].unique()
     ]
+    if hidden_by == "nights" and tables["nights"]["candidates"].max() <= settings.top:
+        notes = [*notes, _ROOMY_LISTS]
     parts = [
         "\n".join(
             [
@@ -50,7 +56,7 @@ def findings(
     parts.append(_verdict(tables["t_tests"], ndcg.set_index("method")["value"]))
     for kind, worth in tables["worth"].groupby("kind"):
         best = worth.head(_MOST_WORTHS)
-        rows = [[name, f"{value:.3f}"] for name, value in best[["name", "value"]].to_numpy()]
+        rows = [[name, f"{value:z.3f}"] for name, value in best[["name", "value"]].to_numpy()]
         parts.append(text_table(_WORTH_HEADERS[str(kind)], rows))
     return "\n\n".join(parts) + "\n"
 

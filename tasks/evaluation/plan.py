@@ -64,8 +64,8 @@ def choose_nights(
     notes = []
     if nights[0].end - nights[0].midnight > usual:
         notes.append(
-            f"The truth is longer than the usual {usual // SECONDS_A_DAY}-day horizon, "
-            "in which too few nights could be judged."
+            f"That is longer than the usual {usual // SECONDS_A_DAY}-day horizon, "
+            "which held too few users or candidates."
         )
     if len(nights) < n_nights:
         notes.append(f"Only {len(nights)} of the {n_nights} nights asked for could be judged.")
