@@ -71,7 +71,8 @@ def test_nothing_after_the_midnight_reaches_the_folds_inputs(read):
 
     # Another future: other users, ratings, times and items, and a later catalogue that differs.
     future = log[log.timestamp >= NIGHT.midnight].sample(frac=0.6, random_state=0)
-    future = future[future.item_id.str[-1] != "7"].assign(
+    future = future[future.item_id.str[-1] != "7"]
+    future = future.assign(
         user_id=future.user_id.to_numpy()[::-1],
         rating=10,
         timestamp=NIGHT.midnight + (future.timestamp - NIGHT.midnight) // 2,
