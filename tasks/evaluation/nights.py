@@ -78,7 +78,7 @@ class Timeline:
 
         def earliest(times: np.ndarray) -> np.ndarray:
             own = np.where(is_listed, times, np.nan)
-            return np.asarray(np.asarray(earliest_by_owner(own, products, len(products))[products]))
+            return np.asarray(earliest_by_owner(own, products, len(products))[products])
 
         is_unsold = ~(earliest(firsts) < night.midnight)
         since = days_before(night.midnight - 1, self.rule.days or 0)
