@@ -20,7 +20,7 @@ from firstlight.tasks.outputs.report.stages import write_report
 from firstlight.tasks.outputs.tables.sources import ExportSources
 from firstlight.tasks.outputs.tables.stages import export_results, store_history
 from firstlight.tasks.ranking.stages import finish_audiences, rank_default
-from firstlight.tasks.serving.saved import model_files
+from firstlight.tasks.serving.saved import ModelCard, model_files
 from firstlight.tasks.serving.stages import describe_model, find_newcomers, rank_newcomers
 
 
@@ -79,7 +79,7 @@ def publish_results(workspace: Workspace[Settings]) -> Run:
         experiment=experiment,
         newcomers=newcomers_lists,
     )
-    card = describe_model(parts, screened.log / SUMMARY, settings)
+    card = describe_model(parts, ModelCard.of(settings, read_summary(screened.log)))
     runs = workspace.cache.runs
     summaries = _summaries(runs) | {"fit_model": fitted.sources.model / SUMMARY}
     exported = export_results(sources, summaries, settings)

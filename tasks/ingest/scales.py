@@ -83,7 +83,9 @@ def _top_of_bulk(sizes: np.ndarray, counts: np.ndarray) -> float:
     # Zeros may stand for no rating, and then say nothing about the top.
     sizes, counts = sizes[sizes > 0], counts[sizes > 0]
     for top in _TOPS:
-        if counts[sizes <= top].sum() >= _BULK_SHARE * counts.sum():
+        # Harsh raters of five stars give mostly ones and twos, so a lower top must hold nearly all.
+        allowed = _strays_allowed(counts) if top < 5 else (1 - _BULK_SHARE) * counts.sum()
+        if counts[sizes > top].sum() <= allowed + 1e-9:
             return float(top)
     raise InputError(
         f"The log's ratings reach {sizes.max():g}, above any usual scale. If they are counts, name "

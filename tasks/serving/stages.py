@@ -1,6 +1,5 @@
 """The stages that rank for users without a history, and that ready a model for publication."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +21,6 @@ from firstlight.tasks.ranking.arms import arm_names, is_control
 from firstlight.tasks.ranking.records import Eligibility
 from firstlight.tasks.serving.pool import Pool, Users
 from firstlight.tasks.serving.saved import ModelCard
-from firstlight.tasks.serving.settings import RecommenderSettings
 
 _USERS_A_PART = 2**14
 
@@ -89,8 +87,6 @@ def rank_newcomers(
 
 
 @stage
-def describe_model(
-    out: Path, parts: dict[str, Path], log_summary: Path, settings: RecommenderSettings
-) -> None:
+def describe_model(out: Path, parts: dict[str, Path], card: ModelCard) -> None:
     """Write the `model.json` that goes with these parts."""
-    ModelCard.of(settings, json.loads(log_summary.read_bytes())).write(out, parts)
+    card.write(out, parts)

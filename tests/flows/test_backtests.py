@@ -12,6 +12,8 @@ from firstlight.tasks.models.registry import METHODS
 from tests.tasks.evaluation.test_nights import shop
 from tests.tasks.models.test_contract import planted, save_inputs
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def backtest(tmp_path):

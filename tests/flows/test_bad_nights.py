@@ -13,6 +13,8 @@ from firstlight.tasks.core.errors import InputError
 from firstlight.tasks.ranking import eligibility
 from tests.flows.nights import N_NEW, N_OLD, Nights, make_shop, overlap, with_cell
 
+pytestmark = pytest.mark.slow
+
 LOG, ITEMS = make_shop()
 UNDATED = ITEMS.drop(columns="added_at")
 BANS = "user_id,item_id\n" + "".join(f"{1000 + n},{100 + N_OLD + n}\n" for n in range(8))
@@ -99,7 +101,6 @@ def test_one_odd_row_changes_next_to_nothing(nights, inputs):
     assert overlap(before, nights.run(**inputs)) > 0.95
 
 
-@pytest.mark.slow
 def test_one_rating_of_99_leaves_a_ten_point_scale_alone(tmp_path):
     nights = Nights(tmp_path, *make_shop(stars=10), {})
     before, likes = nights.run(), nights.manifest()["counts"]["likes"]
@@ -108,7 +109,6 @@ def test_one_rating_of_99_leaves_a_ten_point_scale_alone(tmp_path):
     assert nights.manifest()["counts"]["likes"] >= likes - 1
 
 
-@pytest.mark.slow
 def test_a_lost_column_stops_the_run_only_if_the_lists_change(nights):
     shuffled = ITEMS.assign(genre=np.random.default_rng(0).permutation(ITEMS.genre))
 
@@ -127,7 +127,6 @@ def test_a_lost_column_stops_the_run_only_if_the_lists_change(nights):
     ],
     ids=["aged", "withdrawn"],
 )
-@pytest.mark.slow
 def test_a_night_with_nothing_new_publishes_and_so_does_the_next(nights, inputs):
     assert not nights.run(**inputs)
     assert nights.table("default_list").empty
@@ -144,7 +143,6 @@ def test_a_deliberate_change_of_settings_is_no_alarm(nights, chosen):
     assert "can be used" in nights.check(**chosen)
 
 
-@pytest.mark.slow
 def test_lists_that_lose_their_length_are_refused(tmp_path):
     nights = Nights(tmp_path, LOG, ITEMS.assign(shelf=ITEMS.item_id))
     rules = {"cap_by": "shelf", "cap": 1, "use_columns": ["genre"]}
@@ -154,7 +152,6 @@ def test_lists_that_lose_their_length_are_refused(tmp_path):
         nights.run(items=ITEMS.assign(shelf=1), **rules)
 
 
-@pytest.mark.slow
 def test_a_first_run_with_nothing_personal_is_refused(tmp_path):
     strange = with_cell(ITEMS[["item_id", "genre"]], range(N_OLD, len(ITEMS)), "genre", "?!")
     nights = Nights(tmp_path, LOG, strange)
@@ -178,7 +175,6 @@ def test_a_last_run_without_a_profile_is_judged_by_its_manifest_and_database(nig
     assert "can be used" in nights.check()
 
 
-@pytest.mark.slow
 def test_a_rolling_window_never_makes_a_known_item_new(tmp_path):
     nights = Nights(tmp_path, LOG, UNDATED, {"method": "random", "keep_runs": 1})
     nights.run()
@@ -190,7 +186,6 @@ def test_a_rolling_window_never_makes_a_known_item_new(tmp_path):
         assert min(int(item_id) for _, item_id in lists) == 100 + N_OLD
 
 
-@pytest.mark.slow
 def test_a_condition_on_the_time_is_evaluated_at_every_run(nights):
     # The deadline must leave time for the first run, so a slow machine gets a later one.
     for seconds in 3, 30, 300:
@@ -205,7 +200,6 @@ def test_a_condition_on_the_time_is_evaluated_at_every_run(nights):
     assert {int(item_id) % 4 for _, item_id in nights.run(eligible=condition)} == {3}
 
 
-@pytest.mark.slow
 def test_an_item_to_come_has_an_audience_and_joins_the_lists_on_its_day(nights, monkeypatch):
     launch = datetime.fromtimestamp(time.time() + 400 * 86_400, UTC)
     items = with_cell(ITEMS, N_OLD, "added_at", f"{launch:%Y-%m-%d}")

@@ -11,6 +11,8 @@ from firstlight.tasks.cache.stage import stage
 from firstlight.tasks.core.errors import InputError, TransientError
 from tests.flows.processes import eventually, records
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def in_flow(tmp_path, prefect_api, monkeypatch):
@@ -92,7 +94,6 @@ def test_prefect_reuses_a_stage_only_while_its_files_are_whole(in_flow, prefect_
     assert (folder / "file").read_text() == "done"
 
 
-@pytest.mark.slow
 def test_the_server_sees_which_task_feeds_which_and_what_each_did(firstlight, prefect_api):
     for _ in range(2):
         assert firstlight("run", "--method", "random").returncode == 0

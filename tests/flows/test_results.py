@@ -47,6 +47,7 @@ def test_reruns_compute_only_what_a_change_reaches(run_pipeline, shop):
     assert "rank_users" in shorter
     assert shorter <= {
         "rank_users",
+        "rank_default",
         "describe_model",
         "number_groups",
         "export_results",

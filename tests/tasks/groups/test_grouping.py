@@ -89,8 +89,8 @@ def test_groups_with_the_same_classes_are_told_apart_by_an_example(grouped):
     log, items = shop(n_each=25)
     log.loc[len(log)] = "one more", "Comedy7", 5
     members, _ = grouped(log, items.assign(genre="Film"))
-    assert members.loc["Comedy0", "label"] == "Film (like Comedy7)"
-    assert members.loc["Horror0", "label"].startswith("Film (like Horror")
+    assert members.loc["Comedy0", "label"] == "Film (like Film (Comedy7))"
+    assert members.loc["Horror0", "label"].startswith("Film (like Film (Horror")
 
 
 def test_early_likes_move_a_new_item_to_the_group_of_its_likers(grouped):

@@ -7,13 +7,13 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from firstlight.tasks.core.dataset import Interactions
-from firstlight.tasks.models.base import Reasons
+from firstlight.tasks.models.base import Reasons, Scorer
 from firstlight.tasks.ranking.ranker import Ranker
 from firstlight.tasks.ranking.records import Constraints
 
 
 @dataclass
-class TableScorer:
+class TableScorer(Scorer):
     table: np.ndarray
 
     def scores(self, history):

@@ -35,7 +35,7 @@ class Profile(Signal):
     def fit(cls, inputs: SignalInputs) -> Self:
         factors = inputs.snapshot.factors
         layout = factors.layout
-        is_text = np.array([kind == "text" for kind in layout.kinds] + [False] * len(layout.pairs))
+        is_text = np.array(layout.kinds + ["pair"] * len(layout.pairs), str) == "text"
         is_used = is_text & (factors.taste_weights > 0) & (factors.depth > 1)
         masses = (
             inputs.snapshot.popularities**0.5 @ factors.terms.power(2) * is_used[layout.term_blocks]

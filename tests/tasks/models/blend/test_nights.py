@@ -154,3 +154,10 @@ def test_a_blank_cell_lifts_no_item(column):
     twins = items.tail(40).assign(item_id="twin " + items["item_id"], **{column: None})
     listed = lists(log, pd.concat([items, twins]), top=10)
     assert listed["item_id"].str.startswith("twin").mean() < 0.1
+
+
+def test_a_vector_column_gives_finite_scores_on_a_log_with_times():
+    vectors = np.random.default_rng(0).normal(size=(len(ITEMS), 8))
+    listed = lists(items=ITEMS.assign(embedding=list(vectors)), **alone("trend"))
+    assert len(listed) == 5 * PAST["user_id"].nunique()
+    assert np.isfinite(listed["score"]).all()

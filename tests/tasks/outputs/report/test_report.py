@@ -11,6 +11,8 @@ from firstlight.tasks.outputs.report.charts import bar_chart, line_chart
 from firstlight.tasks.outputs.report.stages import write_report
 from tests.shop import HTML_TITLE, ITEMS, publish
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_report_searches_offline_and_keeps_titles_as_text(tmp_path, browser_page):
     markup = "<i>kind</i>"
@@ -106,7 +108,6 @@ def test_the_lift_is_shown_and_nothing_overflows(open_report, width):
     assert faults == []
 
 
-@pytest.mark.slow
 def test_the_report_stays_small_whatever_the_titles(tmp_path):
     # Each of these characters takes twelve bytes in JSON.
     many = ITEMS.sample(6000, replace=True, random_state=0)
