@@ -11,7 +11,7 @@ from firstlight.flows.settings import Settings
 from firstlight.tasks.cache.fingerprint import fingerprint
 from firstlight.tasks.cache.job import computing_seconds
 from firstlight.tasks.cache.stage import StageRun, together
-from firstlight.tasks.core.summary import SUMMARY
+from firstlight.tasks.core.summary import SUMMARY, read_summary
 from firstlight.tasks.outputs.destinations.delivery import require_destination
 from firstlight.tasks.outputs.publish.guard import enforce
 from firstlight.tasks.outputs.publish.runs import Run

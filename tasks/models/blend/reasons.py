@@ -29,6 +29,7 @@ _TRENDING_LIKES = 3
 _TRENDING_QUANTILE = 0.95
 _TRENDING_SHARE = 0.2
 _POPULAR_LIKES = 3
+_MAX_WORDS = 3
 # The cosine of two texts' meanings from which they are called alike.
 _ALIKE_FROM = 0.3
 
@@ -83,7 +84,8 @@ class Explainer:
         """Word the ties between history rows, or -1 for none, and candidates."""
         standings = self.standings[items]
         rows = np.where(standings == _UNKNOWN, np.int32(-1), rows)
-        shared = best_shared_terms(self.item_terms, self.terms, self.wording.worths, rows, items)
+        terms = best_shared_terms(self.item_terms, self.terms, self.wording, rows, items)
+        shared = terms[:, 0]
         # Any two texts share some axis, so that alone is no reason.
         pairs = np.flatnonzero(shared >= self.wording.first_meaning)
         cosines = (self.item_meanings[rows[pairs]] * self.meanings[items[pairs]]).sum(axis=1)
@@ -94,22 +96,28 @@ class Explainer:
             [standings, shared + len(_GENERAL_SENTENCES), _ALSO_LIKED],
             _OF_ITS_KIND,
         )
-        used, codes = np.unique(
-            2 * codes + ((standings == _TRENDING) & (rows >= 0)), return_inverse=True
-        )
-        n_general = np.searchsorted(used // 2, len(_GENERAL_SENTENCES))
-        plain = [_GENERAL_SENTENCES[code] for code in used[:n_general] // 2]
-        plain += self.wording.sentences(used[n_general:] // 2 - len(_GENERAL_SENTENCES))
+        is_prefixed = (standings == _TRENDING) & (rows >= 0)
+        keys = 2 * codes + is_prefixed
+        for words in terms.T[1:]:
+            _, examples, keys = np.unique(
+                keys * (len(self.wording.worths) + 1) + words + 1,
+                return_index=True,
+                return_inverse=True,
+            )
+        is_worded = codes[examples] >= len(_GENERAL_SENTENCES)
+        worded = iter(self.wording.sentences(terms[examples[is_worded]]))
         sentences = [
-            _TRENDING_PREFIX * (code % 2) + text
-            for code, text in zip(used.tolist(), plain, strict=True)
+            _TRENDING_PREFIX * prefixed + (next(worded) if has_words else _GENERAL_SENTENCES[code])
+            for code, has_words, prefixed in zip(
+                codes[examples].tolist(),
+                is_worded.tolist(),
+                is_prefixed[examples].tolist(),
+                strict=True,
+            )
         ]
+        dictionary = pa.array(sentences, pa.string())
         return Reasons(
-            rows,
-            pa.DictionaryArray.from_arrays(
-                codes.astype(np.int32), pa.array(sentences, pa.string())
-            ),
-            rows < 0,
+            rows, pa.DictionaryArray.from_arrays(keys.astype(np.int32), dictionary), rows < 0
         )
 
 
@@ -121,12 +129,14 @@ def telling_terms(wording: Wording, terms: sp.csr_array) -> sp.csr_array:
 
 
 def best_shared_terms(
-    theirs: sp.csr_array, own: sp.csr_array, worths: np.ndarray, rows: np.ndarray, items: np.ndarray
+    theirs: sp.csr_array, own: sp.csr_array, wording: Wording, rows: np.ndarray, items: np.ndarray
 ) -> np.ndarray:
-    """Return the shared term of most worth for each row of `theirs` and item of `own`, or -1."""
-    return _best_shared_terms(
-        (theirs.indptr, theirs.indices), (own.indptr, own.indices), worths, rows, items
-    )
+    """Return (n_pairs, _MAX_WORDS) for rows of `theirs` and items of `own`, padded with -1.
+
+    The first is the shared term of most worth. If it is a word, the next best of that text follow.
+    """
+    sides = (theirs.indptr, theirs.indices), (own.indptr, own.indices)
+    return _best_shared_terms(*sides, wording.worths, wording.text_columns, rows, items)
 
 
 @kernel
@@ -134,18 +144,34 @@ def _best_shared_terms(
     theirs: tuple[np.ndarray, np.ndarray],
     own: tuple[np.ndarray, np.ndarray],
     worths: np.ndarray,
+    text_columns: np.ndarray,
     rows: np.ndarray,
     items: np.ndarray,
 ) -> np.ndarray:
     (indptr, terms), (item_indptr, item_terms) = theirs, own
-    shared = np.full(len(rows), -1, np.int32)
+    best = np.full((len(rows), _MAX_WORDS), -1, np.int32)
+    shared = np.empty(len(worths), np.int32)
     for pair in range(len(rows)):
         if rows[pair] < 0:
             continue
-        other, end, best = item_indptr[items[pair]], item_indptr[items[pair] + 1], np.float32(0)
+        other, end, count = item_indptr[items[pair]], item_indptr[items[pair] + 1], 0
         for term in terms[indptr[rows[pair]] : indptr[rows[pair] + 1]]:
             while other < end and item_terms[other] < term:
                 other += 1
-            if other < end and item_terms[other] == term and worths[term] > best:
-                shared[pair], best = term, worths[term]
-    return shared
+            if other < end and item_terms[other] == term:
+                shared[count] = term
+                count += 1
+        for place in range(min(_MAX_WORDS, count)):
+            found = -1
+            for slot in range(count):
+                term = shared[slot]
+                if term < 0 or (place and text_columns[term] != text_columns[best[pair, 0]]):
+                    continue
+                if found < 0 or worths[term] > worths[shared[found]]:
+                    found = slot
+            if found < 0:
+                break
+            best[pair, place], shared[found] = shared[found], -1
+            if text_columns[best[pair, 0]] < 0:
+                break
+    return best

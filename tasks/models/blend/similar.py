@@ -53,7 +53,7 @@ def similar_items(
         content = _cosines(_parts(queries), asked, _parts(snapshot.search_rows), rows)
         taste = (1 + paired_dots(own, asked, theirs, places)) / 2
         scores = content.clip(0, 1) ** _CONTENT_POWER * taste.clip(0, 1) ** 2 * reliability[places]
-        shared = best_shared_terms(item_terms, own_terms, wording.worths, rows, asked)
+        shared = best_shared_terms(item_terms, own_terms, wording, rows, asked)[:, 0]
         scores[(shared < 0) | (scores < _MIN_SIMILARITY)] = 0
         scores = scores.reshape(shortlist[block].shape)
         best = np.argsort(-scores, axis=1, kind="stable")[:, :size]

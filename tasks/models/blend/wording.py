@@ -26,6 +26,13 @@ _FUNCTION_WORDS = """
 # number is seldom why a person likes something.
 _KIND_WORTH = {"category": 1.0, "list": 1.0, "flag": 0.6, "text": 0.55}
 _CLOSE_WORTH = 0.08
+_SENTENCES = {
+    "flag": "Like {title}, it is marked “{column}”",
+    "number": "In the same {column} range as {title}",
+    "date": "From around the same time as {title}",
+    "vector": "Similar to {title}",
+    "meaning": "Described much like {title}",
+}
 _CODE_WORTH = 0.2
 # A value that one item in this many has is as specific as a person cares about.
 _SPECIFIC = 100
@@ -40,11 +47,13 @@ class Wording:
         worths: (n_plain_terms,) float32; zero for a term that is no reason.
         phrases: `column`, `kind` and `value` for each. A value that is no word is null.
         first_meaning: The terms from this one on are the axes of the text's meaning.
+        text_columns: (n_plain_terms,) the column of each word, and -1 for any other term.
     """
 
     worths: np.ndarray
     phrases: pa.Table
     first_meaning: int
+    text_columns: np.ndarray
 
     @classmethod
     def of(cls, factors: ItemFactors, known: Features) -> Self:
@@ -83,10 +92,17 @@ class Wording:
             "value": pc.if_else(is_word, values, None),
         }
         worths = (by_kind * information * use**0.25).astype(np.float32)
-        return cls(worths, pa.table(phrases), first_meaning)
+        return cls(worths, pa.table(phrases), first_meaning, np.where(kinds == "text", columns, -1))
 
     def sentences(self, terms: np.ndarray) -> list[str]:
-        return [_sentence(**phrase) for phrase in self.phrases.take(terms).to_pylist()]
+        """Word (n, k) terms. Those after a row's first are more words of its text, or -1."""
+        firsts = self.phrases.take(terms[:, 0]).to_pydict()
+        values = self.phrases["value"].take(pa.array(terms.ravel(), mask=terms.ravel() < 0))
+        by_row = values.to_numpy(zero_copy_only=False).reshape(terms.shape).tolist()
+        return [
+            _sentence(column, kind, [value for value in row if value])
+            for column, kind, row in zip(firsts["column"], firsts["kind"], by_row, strict=True)
+        ]
 
 
 def spoken(column: str) -> str:
@@ -99,20 +115,26 @@ def spoken(column: str) -> str:
     return re.sub(r"^(is|has) | (id|code|name|desc)$", "", spaced) or column
 
 
-def _sentence(column: str, kind: str, value: str | None) -> str:
-    if kind == "flag":
-        return f"Like {TITLE}, it is marked “{column}”"
+def _sentence(column: str, kind: str, values: list[str]) -> str:
+    """Put a shared value, or a few shared words, into a sentence.
+
+    >>> _sentence("genres", "list", ["War"]).replace(TITLE, "Patton")
+    'Same genre as Patton: War'
+    >>> _sentence("title", "text", ["hot", "water", "bottle"]).replace(TITLE, "Hottie")
+    'Like Hottie, its title mentions “hot”, “water” and “bottle”'
+    """
     if kind == "text":
-        return f"Like {TITLE}, its {column} mentions “{value}”"
-    if kind == "meaning":
-        return f"Described much like {TITLE}"
-    if kind == "category":
-        return f"Same {column} as {TITLE}" + (f": {value}" if value else "")
-    if kind == "list" and value:
-        return f"Shares {value} ({column}) with {TITLE}"
-    if kind == "list":
-        return f"Has {column} in common with {TITLE}"
-    return f"Close to {TITLE} in {column}" if kind != "vector" else f"Similar to {TITLE}"
+        *others, last = (f"“{word}”" for word in values)
+        words = f"{', '.join(others)} and {last}" if others else last
+        return f"Like {TITLE}, its {column} mentions {words}"
+    if kind in ("category", "list"):
+        noun = column if kind == "category" else _singular(column)
+        return f"Same {noun} as {TITLE}" + "".join(f": {value}" for value in values)
+    return _SENTENCES[kind].format(title=TITLE, column=column)
+
+
+def _singular(noun: str) -> str:
+    return re.sub(r"(?<=[^sui])s$", "", re.sub(r"(or|tr|an|it)ies$", r"\1y", noun))
 
 
 def _matches(values: pa.Array, pattern: str) -> np.ndarray:

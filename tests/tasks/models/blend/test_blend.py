@@ -176,7 +176,7 @@ def test_two_users_get_their_own_genres_and_are_told_of_fixed_weights(run_pipeli
     lists, folder = lists_for(run_pipeline, {"a": fan_of("horror"), "b": fan_of("comedy")})
     assert (lists["a"].index[0], lists["b"].index[0]) == ("horror new", "comedy new")
     first = lists["a"].iloc[0]
-    assert first["reason"].startswith("Shares horror (genre) with horror")
+    assert first["reason"] == f"Same genre as horror ({first['because_item_id']}): horror"
     assert first["because_item_id"] in fan_of("horror")
     assert "fixed weights" in (folder / "manifest.json").read_text()
 
@@ -226,7 +226,7 @@ def test_a_number_that_never_varies_is_no_reason(run_pipeline):
 def test_braces_in_a_value_stay_text(run_pipeline):
     films = FILMS.assign(genre=[[f"{{item}} {genre}"] for genre in FILMS["genre"]])
     lists, _ = lists_for(run_pipeline, {"a": fan_of("horror"), "b": fan_of("comedy")}, films)
-    assert lists["a"]["reason"]["horror new"].startswith("Shares {item} horror (genre) with horror")
+    assert lists["a"]["reason"]["horror new"].endswith(": {item} horror")
 
 
 def test_one_known_item_is_enough(run_pipeline):
