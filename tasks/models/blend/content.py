@@ -5,6 +5,7 @@ products of values, such as "comedy, of the 1990s". A list paired with itself ho
 paper's "both" attributes.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 from typing import Self
@@ -45,7 +46,7 @@ class Layout:
     products: np.ndarray
 
     @classmethod
-    def of_columns(cls, known: Features) -> Self:
+    def of_columns(cls, known: Features, ignored: Collection[str] = ()) -> Self:
         flags = [name for name, kind in known.kinds.items() if kind == "flag"]
         pooled = flags if len(flags) >= _FLAGS_AS_LIST else []
         columns = [[name] for name in known.kinds if name not in pooled] + [pooled] * bool(pooled)
@@ -58,6 +59,7 @@ class Layout:
         rarity = np.log((known.n_items + 1) / (known.values["known_count"].to_numpy() + 1))
         # A bin that holds every known item would hold every new one too, however far away.
         is_blind = np.isin(value_kinds, ["number", "date"]) & (rarity == 0)
+        is_blind |= np.isin(list(known.kinds), list(ignored))[known.value_columns]
         rarities = np.select(
             [value_kinds == "text", value_kinds == "list", (value_kinds == "vector") | is_blind],
             [rarity + 0.2, rarity + 1, 0],
@@ -137,6 +139,8 @@ class Layout:
         counts = items.values["known_count"].to_numpy()
         is_number = self.kinds[block] in ("number", "date")
         values = np.flatnonzero(self.term_blocks[: len(counts)] == block)
+        if not self.rarities[values].any():
+            values = values[:0]
         if not is_number:
             values = values[counts[values] >= _PAIRED_MIN_COUNT]
             values = values[np.argsort(-counts[values], kind="stable")]

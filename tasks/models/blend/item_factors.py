@@ -11,6 +11,7 @@ from firstlight.tasks.core.resources import side_by_side
 from firstlight.tasks.features.records import Features
 from firstlight.tasks.features.vectors import unit_rows
 from firstlight.tasks.models.blend.algebra import right_singular_vectors, scaled, typical_length
+from firstlight.tasks.models.blend.calendar_columns import calendar_columns
 from firstlight.tasks.models.blend.co_likes import (
     balanced,
     by_activity,
@@ -36,6 +37,7 @@ class ItemFactors:
 
     Attributes:
         depth: Multiplies the numbers of factors, links and terms. A small log can afford more.
+        ignored: The columns that merely grow with the log.
         terms: (n_known, n_terms) as laid out.
         taste_weights, popularity_weights: (n_blocks,) how well each block explains who likes an
             item, and how many do.
@@ -47,6 +49,7 @@ class ItemFactors:
     """
 
     depth: int
+    ignored: list[str]
     layout: Layout
     terms: sp.csr_array
     taste_weights: np.ndarray
@@ -79,8 +82,9 @@ class ItemFactors:
         popular = np.sqrt(popularity(history, history.is_like))
         popular_outcomes = (popular - popular[touched].mean())[used, None]
 
+        ignored = calendar_columns(history, features)
         outcomes = [taste_outcomes, popular_outcomes]
-        layout, examples = Layout.of_columns(features), features.of_items(used)
+        layout, examples = Layout.of_columns(features, ignored), features.of_items(used)
         batches = Batches.of(layout, layout.terms(examples), outcomes)
         layout = layout.with_pairs(features, batches.shares(batches.weights_for(taste_outcomes)))
         terms = layout.terms(features)
@@ -99,6 +103,7 @@ class ItemFactors:
         doubts = 2 * np.sqrt([by_column[name] for name in features.kinds]) * is_filled
         return cls(
             depth=depth,
+            ignored=ignored,
             layout=layout,
             terms=terms,
             taste_weights=taste_weights,

@@ -164,6 +164,10 @@ def fit(
         )
         mix = training.fixed_mix(represent_items(basis.signals_for(has_likes=False), examples))
         notes = [_FIXED_WEIGHTS]
+    notes += [
+        f"{name!r} merely grows with the log, so blend does not take it for a taste."
+        for name in factors.ignored
+    ]
     wording = Wording.of(factors, known.features)
     model = BlendModel(basis, plan.horizon, mix.weights, _rating_weights(folds), wording)
     return model, {"notes": notes, "column_worth": factors.column_shares(), **mix.findings}

@@ -52,13 +52,19 @@ class Popularity(Signal):
         blocks = np.argsort(-block_shares, kind="stable")[:_MAIN_BLOCKS].tolist()
         names = list(features.kinds)
         number_shares = np.array([shares[names[column]] for column in features.number_columns])
+        numbers = np.argsort(-number_shares, kind="stable")[:_MAIN_NUMBERS].tolist()
+        ignored = snapshot.factors.ignored
         return cls(
             root_lifts=root_lifts,
             log_lifts=log_lifts,
             commonness=np.log1p(counts * per_thousand),
             demand=popularities @ owners * per_thousand,
-            blocks=[block for block in blocks if layout.kinds[block] != "vector"],
-            numbers=np.argsort(-number_shares, kind="stable")[:_MAIN_NUMBERS].tolist(),
+            blocks=[
+                block
+                for block in blocks
+                if layout.kinds[block] != "vector" and plain[block][0] not in ignored
+            ],
+            numbers=[at for at in numbers if names[features.number_columns[at]] not in ignored],
         )
 
     def represent(self, candidates: CandidateInputs) -> Iterator[Evidence]:

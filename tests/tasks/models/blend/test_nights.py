@@ -161,3 +161,10 @@ def test_a_vector_column_gives_finite_scores_on_a_log_with_times():
     listed = lists(items=ITEMS.assign(embedding=list(vectors)), **alone("trend"))
     assert len(listed) == 5 * PAST["user_id"].nunique()
     assert np.isfinite(listed["score"]).all()
+
+
+def test_a_number_that_merely_grows_with_the_log_changes_next_to_nothing():
+    items = ITEMS.assign(colour=[f"tint {item % N_TASTES}" for item in range(len(ITEMS))])
+    plain, numbered = lists(items=items), lists(items=items.assign(edition=items.index * 1.5))
+    assert len(plain.merge(numbered, on=["user_id", "item_id"])) > 0.97 * len(plain)
+    assert not numbered["reason"].str.contains("edition").any()
