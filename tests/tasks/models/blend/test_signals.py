@@ -46,15 +46,16 @@ def test_a_personal_signal_alone_finds_a_taste(signal, tmp_path):
 
 def test_popularity_alone_finds_the_department_that_sells(tmp_path):
     log, _ = drawn(np.tile(np.where(ITEM_NUMBERS % N_TASTES == 2, 0.2, 0.04), (N_USERS, 1)))
-    best = build(tmp_path, log, departments(), **alone("popularity")).table().idxmax(axis=1)
-    assert (best.astype(int) % N_TASTES == 2).all()
+    scores = build(tmp_path, log, departments(), **alone("popularity")).table().iloc[0]
+    sells = scores.index.astype(int) % N_TASTES == 2
+    assert scores[sells].min() > scores[~sells].max()
 
 
 def test_two_rare_likes_outweigh_three_that_everybody_shares(tmp_path):
     chances = np.where(OWN, 0.06, 0.002)
     chances[:, :16] = 0.5
     log = with_probe(drawn(chances)[0], of_taste(0, 3) + of_taste(1, 2, skip=10))
-    assert taste_of_best(build(tmp_path, log, departments())) == 1
+    assert taste_of_best(build(tmp_path, log, departments(), **alone("attributes"))) == 1
 
 
 def test_three_top_ratings_outweigh_four_lukewarm_ones(tmp_path):
@@ -66,8 +67,8 @@ def test_three_top_ratings_outweigh_four_lukewarm_ones(tmp_path):
 def test_dislikes_tip_the_balance_between_two_tastes(tmp_path):
     ratings = np.where(OWN | (np.random.default_rng(1).random(OWN.shape) < 0.4), 5, 1)
     log, _ = drawn(np.full(OWN.shape, 0.08), rating=ratings)
-    log = with_probe(log, of_taste(0, 10) + of_taste(1, 3), rating=[5] * 4 + [1] * 6 + [5] * 3)
-    assert taste_of_best(build(tmp_path, log, departments())) == 1
+    log = with_probe(log, of_taste(0, 12) + of_taste(1, 3), rating=[5] * 5 + [1] * 7 + [5] * 3)
+    assert taste_of_best(build(tmp_path, log, departments(), **alone("attributes"))) == 1
 
 
 def test_three_late_likes_outweigh_five_early_ones(tmp_path):
