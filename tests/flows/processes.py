@@ -47,7 +47,13 @@ def eventually(look, seconds=300, pause=0.5):
 def post(url, secret=None, **body):
     """Call a Prefect server's API, by default with the secret of the tests' own server."""
     login = (secret or os.environ["PREFECT_API_AUTH_STRING"]).split(":")
-    return httpx.post(url, json=body, auth=tuple(login), timeout=60)
+
+    def answer():
+        # 503 is the server's word for a busy database, which Prefect's own client also waits out.
+        response = httpx.post(url, json=body, auth=tuple(login), timeout=60)
+        return [response] if response.status_code != 503 else []
+
+    return eventually(answer)[0]
 
 
 def records(api, kind, secret=None, **filters):

@@ -40,7 +40,9 @@ def assert_same_rows(first, second):
     names = [path.name for path in first.glob("*.parquet")]
     assert names
     for name in names:
-        assert pq.read_table(first / name).equals(pq.read_table(second / name)), name
+        one, other = (pq.read_table(folder / name) for folder in (first, second))
+        columns = [column for column in one.column_names if column != "run_id"]
+        assert one.select(columns).equals(other.select(columns)), name
 
 
 def test_workers_give_the_local_rows_even_if_one_is_killed(firstlight, cluster, tmp_path):

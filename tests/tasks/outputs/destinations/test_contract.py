@@ -6,11 +6,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pyarrow.parquet as pq
 import pytest
 
 from firstlight.tasks.core.errors import FirstlightError, InputError
+from tests.flows.processes import post
 from tests.servers import PASSWORD, free_ports
 from tests.shop import ITEMS, RATINGS, log_of, publish
 
@@ -120,7 +120,7 @@ def test_the_command_reads_and_delivers_and_records_no_secret(
         assert delivered == [(latest.name,)] * pq.read_metadata(path).num_rows
 
     def recorded(kind, **wanted):
-        return httpx.post(f"{prefect_api}/{kind}/filter", json=wanted).raise_for_status()
+        return post(f"{prefect_api}/{kind}/filter", **wanted).raise_for_status()
 
     failures = {"name": {"like_": "deliver"}, "state": {"type": {"any_": ["FAILED"]}}}
     assert [run["run_count"] for run in recorded("task_runs", task_runs=failures).json()] == [3]
