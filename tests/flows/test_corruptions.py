@@ -90,3 +90,10 @@ def test_a_corrupted_night_stops_or_gives_nearly_the_same_lists(good_night, tmp_
             }
             lists = {(user, old_ids.get(item, item)) for user, item in lists}
         assert overlap(before, lists) >= 0.7, f"{name}: {fault}"
+
+
+@pytest.mark.slow
+def test_dates_added_that_all_fall_back_to_one_old_day_stop_the_run(good_night, tmp_path):
+    nights = good_night.copied_to(tmp_path)
+    with pytest.raises(InputError, match="16 of the last run's 16 new items now have an earlier"):
+        nights.run(items=nights.items.assign(added_at="2023-05-20"))

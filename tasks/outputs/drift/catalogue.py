@@ -39,6 +39,7 @@ def judge_catalogue(runs: Comparison, split: Path) -> Iterator[Finding]:
         yield from runs.fall("dated_items", runs.most, FEW, "items with a date added")
         yield from _turned_new(runs, catalogue)
         yield from _lost_launches(runs, catalogue)
+        yield from _backdated_launches(runs, catalogue)
 
 
 def judge_rules(
@@ -135,6 +136,21 @@ def _lost_launches(runs: Comparison, catalogue: Catalogue) -> Iterator[Finding]:
             f"{len(gone):,} of the last run's {before:,} new items have left the catalogue, "
             f"such as {listed(gone[:3].to_pylist())}, as if the export were cut short",
             is_doubt=min(len(gone), before - now) <= runs.most * before,
+        )
+
+
+def _backdated_launches(runs: Comparison, catalogue: Catalogue) -> Iterator[Finding]:
+    """Object where new items now have dates by which they could not have been new last time."""
+    rule, end_before = catalogue.new_rule, runs.before.log_end
+    if rule.by != "date_added" or rule.days is None or not end_before:
+        return
+    launches, ids = items_of(runs.last, is_new=True), catalogue.items["item_id"]
+    is_too_old = catalogue.added_times < end_before - (rule.days + 1) * _DAY
+    backdated = launches.filter(pc.is_in(launches, ids.filter(is_too_old)))
+    if len(backdated) >= FEW and len(backdated) > runs.most * len(launches):
+        yield Finding(
+            f"{len(backdated):,} of the last run's {len(launches):,} new items now have an "
+            f"earlier date added, such as {listed(backdated[:3].to_pylist())}"
         )
 
 
