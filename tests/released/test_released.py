@@ -3,7 +3,6 @@
 import json
 import pkgutil
 import shutil
-import tarfile
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -28,8 +27,7 @@ MACROS = "select function_name, parameters::text from duckdb_functions() where n
 @pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.name)
 def released(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(request.param) as archive:
-        archive.extractall(folder, filter="data")
+    shutil.unpack_archive(request.param, folder)
     return folder
 
 
