@@ -87,6 +87,13 @@ class Interactions:
         """Return each entry's user."""
         return np.repeat(np.arange(self.n_users, dtype=np.int32), np.diff(self.indptr))
 
+    def first_seen(self, latest: int) -> np.ndarray:
+        """Return the time of each item's first interaction, but at most `latest`."""
+        firsts = np.full(self.n_items, latest)
+        if self.first_times is not None:
+            np.minimum.at(firsts, self.item_rows, self.first_times)
+        return firsts
+
     def matrix(self, values: np.ndarray) -> sp.csr_array:
         """Lay one value for each entry out as (n_users, n_items) float32. Zeros stay stored."""
         indptr = self.indptr.astype(np.int32)  # or SciPy would copy item_rows to 64 bits

@@ -17,13 +17,13 @@ _OPENING_SHARE = 0.1
 
 def calendar_columns(history: Interactions, features: Features) -> list[str]:
     """Name the columns whose order is that in which the items were first seen, or its reverse."""
-    names = [list(features.kinds)[column] for column in features.number_columns]
+    columns = list(features.kinds)
+    names = [columns[column] for column in features.number_columns]
     places = [at for at, name in enumerate(names) if features.kinds[name] in ("number", "date")]
     if history.first_times is None or not places:
         return []
     never = np.iinfo(np.int64).max
-    firsts = np.full(history.n_items, never)
-    np.minimum.at(firsts, history.item_rows, history.first_times)
+    firsts = history.first_seen(never)
     start, end = firsts.min(), history.first_times.max()
     launches = np.flatnonzero((firsts > start + _OPENING_SHARE * (end - start)) & (firsts < never))
     by_time = features.numbers[launches[np.argsort(firsts[launches], kind="stable")]]

@@ -80,7 +80,7 @@ class Replay:
     def seasons(self, horizon: int) -> Iterator[ValidationFold]:
         """Hide the items first seen in each of the log's last two fifths, where there are such."""
         history, times = self.history, self._times
-        firsts = launch_times(history, np.full(history.n_items, np.nan), _NEVER)
+        firsts = history.first_seen(_NEVER)
         for shares in _SEASONS:
             start, end = map(self._time_at, shares)
             is_known, is_hidden = firsts < start, (firsts >= start) & (firsts <= end)
@@ -140,9 +140,7 @@ def horizon_for(rule: NewRule) -> int:
 
 def launch_times(log: Interactions, added_times: np.ndarray, latest: int) -> np.ndarray:
     """Return each item's date added, or else its first interaction's time, but at most `latest`."""
-    firsts = np.full(log.n_items, latest)
-    if log.first_times is not None:
-        np.minimum.at(firsts, log.item_rows, log.first_times)
+    firsts = log.first_seen(latest)
     is_dated = ~np.isnan(added_times)
     firsts[is_dated] = added_times[is_dated].astype(np.int64).clip(max=latest)
     return firsts
